@@ -11,6 +11,7 @@ import (
 
 	ahv "github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/ahv/config"
 
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 	"github.com/kubenode/packer-plugin-kubenode/lab/guest"
 )
 
@@ -26,14 +27,14 @@ type customization struct {
 }
 
 func decode(text *string) ([]byte, error) {
-	if len(value(text)) > 32000 {
+	if len(pointer.Value(text)) > 32000 {
 		return nil, errors.New("The guest customization is larger than 32 KB.")
 	}
-	return base64.StdEncoding.DecodeString(value(text))
+	return base64.StdEncoding.DecodeString(pointer.Value(text))
 }
 
 func (c *customization) read(given *ahv.GuestCustomizationParams) (err error) {
-	switch config := new(value(given)).GetConfig().(type) {
+	switch config := new(pointer.Value(given)).GetConfig().(type) {
 	case ahv.CloudInit:
 		script, _ := config.GetCloudInitScript().(ahv.Userdata)
 		var metadata struct{ Hostname, UUID string }
@@ -48,7 +49,7 @@ func (c *customization) read(given *ahv.GuestCustomizationParams) (err error) {
 		return err
 	case ahv.Sysprep:
 		file, _ := config.GetSysprepScript().(ahv.Unattendxml)
-		if value(config.InstallType) != ahv.INSTALLTYPE_PREPARED {
+		if pointer.Value(config.InstallType) != ahv.INSTALLTYPE_PREPARED {
 			return errors.New("A disk image needs the install type PREPARED.")
 		}
 		if c.answerFile, err = decode(file.Value); err != nil {

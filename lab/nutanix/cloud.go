@@ -143,10 +143,3 @@ func (c *Cloud) Close() error {
 	}
 	return errors.Join(errs...)
 }
-
-func value[T any](pointer *T) (v T) {
-	if pointer != nil {
-		v = *pointer
-	}
-	return v
-}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/content"
+
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 type image struct {
@@ -18,15 +20,15 @@ type image struct {
 	content []byte
 }
 
-func (i *image) name() string { return value(i.Name) }
+func (i *image) name() string { return pointer.Value(i.Name) }
 func (i *image) shown() any   { return i.Image }
 
 func (i *image) isDisk() bool {
-	return value(i.Type) == content.IMAGETYPE_DISK_IMAGE && value(i.SizeBytes) > 0
+	return pointer.Value(i.Type) == content.IMAGETYPE_DISK_IMAGE && pointer.Value(i.SizeBytes) > 0
 }
 
 func checkImage(wanted *content.Image) *answer {
-	if value(wanted.Name) == "" || len(*wanted.Name) > 256 || len(value(wanted.Description)) > 1000 || wanted.Type == nil {
+	if pointer.Value(wanted.Name) == "" || len(*wanted.Name) > 256 || len(pointer.Value(wanted.Description)) > 1000 || wanted.Type == nil {
 		return invalid("/name", "An image needs a name and a type, and its name or description is too long.")
 	}
 	return nil
@@ -39,7 +41,7 @@ func (c *Cloud) createImage(r request) *answer {
 	}
 	source, _ := wanted.GetSource().(content.VmDiskSource)
 	for _, v := range c.vms {
-		if len(v.Disks) == 0 || value(v.Disks[0].ExtId) != value(source.ExtId) {
+		if len(v.Disks) == 0 || pointer.Value(v.Disks[0].ExtId) != pointer.Value(source.ExtId) {
 			continue
 		}
 		if v.machine == nil || v.running() {
@@ -56,7 +58,7 @@ func (c *Cloud) createImage(r request) *answer {
 			return nil
 		}})
 	}
-	return refuse(http.StatusBadRequest, "The VM disk '%s' is not found.", value(source.ExtId))
+	return refuse(http.StatusBadRequest, "The VM disk '%s' is not found.", pointer.Value(source.ExtId))
 }
 
 // updateImage replaces all that can change, and checks the ETag again when its turn comes.

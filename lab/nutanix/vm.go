@@ -8,6 +8,7 @@ import (
 	common "github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/common/v1/config"
 	ahv "github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/ahv/config"
 
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 	"github.com/kubenode/packer-plugin-kubenode/lab/guest"
 )
 
@@ -23,7 +24,7 @@ type vm struct {
 	looks int
 }
 
-func (v *vm) name() string { return value(v.Name) }
+func (v *vm) name() string { return pointer.Value(v.Name) }
 
 func (v *vm) running() bool { return v.machine != nil && v.machine.Running() }
 
@@ -50,7 +51,7 @@ func (c *Cloud) createVM(r request) *answer {
 	if refused != nil {
 		return refused
 	}
-	if v.name() == "" || len(v.name()) > 80 || len(value(v.Description)) > 1000 {
+	if v.name() == "" || len(v.name()) > 80 || len(pointer.Value(v.Description)) > 1000 {
 		return invalid("/name", "The name or the description is too long.")
 	}
 	if len(v.Disks) != 1 || len(v.Nics) != 1 {
@@ -59,7 +60,7 @@ func (c *Cloud) createVM(r request) *answer {
 	if err := errors.Join(c.readDisk(v), readPlacement(v), v.read(v.GuestCustomization)); err != nil {
 		return refuse(http.StatusBadRequest, "%v", err)
 	}
-	if firmware, ok := v.GetBootConfig().(ahv.UefiBoot); ok && value(firmware.IsSecureBootEnabled) && value(v.MachineType) != ahv.MACHINETYPE_Q35 {
+	if firmware, ok := v.GetBootConfig().(ahv.UefiBoot); ok && pointer.Value(firmware.IsSecureBootEnabled) && pointer.Value(v.MachineType) != ahv.MACHINETYPE_Q35 {
 		return refuse(http.StatusBadRequest, "Secure boot needs the machine type Q35.")
 	}
 	return c.begin(r, work{creates: true, finish: func() error {
@@ -74,9 +75,9 @@ func (c *Cloud) createVM(r request) *answer {
 
 func (c *Cloud) readDisk(v *vm) error {
 	disk, _ := v.Disks[0].GetBackingInfo().(ahv.VmDisk)
-	reference, _ := new(value(disk.DataSource)).GetReference().(ahv.ImageReference)
-	source := c.images[value(reference.ImageExtId)]
-	if v.diskSize = value(disk.DiskSizeBytes); source == nil || !source.isDisk() || v.diskSize < value(source.SizeBytes) {
+	reference, _ := new(pointer.Value(disk.DataSource)).GetReference().(ahv.ImageReference)
+	source := c.images[pointer.Value(reference.ImageExtId)]
+	if v.diskSize = pointer.Value(disk.DiskSizeBytes); source == nil || !source.isDisk() || v.diskSize < pointer.Value(source.SizeBytes) {
 		return errors.New("A disk needs a disk image, and cannot be smaller than that.")
 	}
 	v.source = image{Image: new(*source.Image), release: source.release, content: source.content}
@@ -84,7 +85,7 @@ func (c *Cloud) readDisk(v *vm) error {
 }
 
 func readPlacement(v *vm) error {
-	cluster, subnet := value(value(v.Cluster).ExtId), subnets[value(value(value(v.Nics[0].NetworkInfo).Subnet).ExtId)]
+	cluster, subnet := pointer.Value(pointer.Value(v.Cluster).ExtId), subnets[pointer.Value(pointer.Value(pointer.Value(v.Nics[0].NetworkInfo).Subnet).ExtId)]
 	if cluster != ClusterID && cluster != otherClusterID || subnet == nil || subnet["subnetType"] == "VLAN" && subnet["clusterReference"] != cluster {
 		return errors.New("The cluster runs no VMs, or does not have that subnet.")
 	}

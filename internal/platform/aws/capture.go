@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 // Capture implements platform.Images.
@@ -52,13 +53,13 @@ func (d *Driver) awaitPowerOff(ctx context.Context, machine string) (id string, 
 	const remedy = `sealing did not finish: on Windows, C:\kubenode-seal-error.txt on the instance says why, and -on-error=abort keeps it`
 	err = within(ctx, "waiting for the guest to power off", d.config.PowerOffTimeout, remedy, func(ctx context.Context) error {
 		return d.watchInstance(ctx, machine, func(instance types.Instance) (bool, error) {
-			state, reason := stateOf(instance), value(value(instance.StateReason).Code)
+			state, reason := stateOf(instance), pointer.Value(pointer.Value(instance.StateReason).Code)
 			// A stop through the API, or by EC2 itself, may have cut sealing short.
 			stoppedByOther := state == types.InstanceStateNameStopped && (reason == "Client.UserInitiatedShutdown" || reason == "Server.ScheduledStop")
 			if stoppedByOther || state == types.InstanceStateNameShuttingDown || state == types.InstanceStateNameTerminated {
 				return false, ended(instance)
 			}
-			id = value(instance.InstanceId)
+			id = pointer.Value(instance.InstanceId)
 			return state == types.InstanceStateNameStopped, nil
 		})
 	})
@@ -87,7 +88,7 @@ func (d *Driver) adoptImage(ctx context.Context, r region, name string) (id stri
 		if len(found) == 0 {
 			return unseen(fmt.Sprintf("an AMI in %s that kubenode did not make has the name %s: deregister it", r.name, name))
 		}
-		id = value(found[0].ImageId)
+		id = pointer.Value(found[0].ImageId)
 		return nil
 	}, notFound)
 	return id, err
@@ -102,7 +103,7 @@ func (d *Driver) discard(ctx context.Context, id, name string) error {
 			if err != nil || len(found) == 0 {
 				return err
 			}
-			id = value(found[0].ImageId)
+			id = pointer.Value(found[0].ImageId)
 		}
 		if _, err := d.awaitImage(ctx, home, id); unless(err, notFound) != nil {
 			return err

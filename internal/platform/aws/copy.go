@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 // tagFailedCopy names, on a captured AMI, its last copy that came to nothing. It is part of the idempotency token,
@@ -26,7 +27,7 @@ func (p *publication) copyTo(ctx context.Context, r region, name string) (types.
 	}
 	lastFailed := fromTags(p.staged.Tags)[tagFailedCopy]
 	if len(earlier) > 0 {
-		id := value(earlier[0].ImageId)
+		id := pointer.Value(earlier[0].ImageId)
 		image, err := p.finish(ctx, r, id, name)
 		if !errors.Is(err, errCopyFailed) {
 			return image, err

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 	"github.com/kubenode/packer-plugin-kubenode/internal/wait"
 )
 
@@ -47,9 +48,9 @@ func (d *Driver) deleteImage(ctx context.Context, r region, id, name string) err
 	case err != nil:
 		return err
 	case !isOurs(image):
-		return fmt.Errorf("%s (%s) lacks kubenode's tags, so it is left alone", id, value(image.Name))
+		return fmt.Errorf("%s (%s) lacks kubenode's tags, so it is left alone", id, pointer.Value(image.Name))
 	default:
-		name = value(image.Name)
+		name = pointer.Value(image.Name)
 		_, err := r.DeregisterImage(ctx, &ec2.DeregisterImageInput{ImageId: &id})
 		if err := unless(err, notFound, "InvalidAMIID.Unavailable"); err != nil {
 			return err
@@ -64,7 +65,7 @@ func (d *Driver) deleteSnapshots(ctx context.Context, r region, ids []string, ma
 	if err != nil {
 		return err
 	}
-	ids = append(ids, convert(found, func(s types.Snapshot) string { return value(s.SnapshotId) })...)
+	ids = append(ids, convert(found, func(s types.Snapshot) string { return pointer.Value(s.SnapshotId) })...)
 	slices.Sort(ids)
 	for _, id := range slices.Compact(ids) {
 		// For a while, a deregistered AMI still holds its snapshots.

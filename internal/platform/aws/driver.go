@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 	"github.com/kubenode/packer-plugin-kubenode/internal/progress"
 	"github.com/kubenode/packer-plugin-kubenode/internal/wait"
 )
@@ -71,7 +72,7 @@ func create[In, Out any](ctx context.Context, d *Driver, machine string, call op
 		return wait.Uninterrupted(ctx, func(ctx context.Context) error {
 			output, err := call(ctx, input)
 			if err == nil {
-				id = value(idOf(output))
+				id = pointer.Value(idOf(output))
 				d.made.add(machine, id)
 			}
 			return err
@@ -125,14 +126,6 @@ func (l *ledger) forget(machine, prefix string) {
 	if ids := l.ids[machine]; ids != nil {
 		l.ids[machine] = slices.DeleteFunc(ids, func(id string) bool { return strings.HasPrefix(id, prefix) })
 	}
-}
-
-// value reads one of the SDK's optional fields.
-func value[T any](pointer *T) (v T) {
-	if pointer != nil {
-		v = *pointer
-	}
-	return v
 }
 
 // optional leaves a zero value out of a request.

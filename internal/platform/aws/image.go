@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 	"github.com/kubenode/packer-plugin-kubenode/internal/wait"
 )
 
@@ -74,13 +75,13 @@ func (d *Driver) awaitFinished(ctx context.Context, r region, id string) (image 
 }
 
 func failure(image types.Image) error {
-	return fmt.Errorf("%s is %s: %s", value(image.ImageId), image.State, value(value(image.StateReason).Message))
+	return fmt.Errorf("%s is %s: %s", pointer.Value(image.ImageId), image.State, pointer.Value(pointer.Value(image.StateReason).Message))
 }
 
 func isOurs(image types.Image) bool {
 	tags := fromTags(image.Tags)
 	_, ours := platform.ReadTags(tags)
-	return ours && tags[tagAMI] == value(image.Name)
+	return ours && tags[tagAMI] == pointer.Value(image.Name)
 }
 
 // isWindows minds that EC2 answers in lower case, unlike the SDK's constant.
@@ -89,12 +90,12 @@ func isWindows(image types.Image) bool {
 }
 
 func isEncrypted(image types.Image) bool {
-	return slices.ContainsFunc(image.BlockDeviceMappings, func(m types.BlockDeviceMapping) bool { return value(value(m.Ebs).Encrypted) })
+	return slices.ContainsFunc(image.BlockDeviceMappings, func(m types.BlockDeviceMapping) bool { return pointer.Value(pointer.Value(m.Ebs).Encrypted) })
 }
 
 func rootVolume(image types.Image) *types.EbsBlockDevice {
 	for _, mapping := range image.BlockDeviceMappings {
-		if value(mapping.DeviceName) == value(image.RootDeviceName) {
+		if pointer.Value(mapping.DeviceName) == pointer.Value(image.RootDeviceName) {
 			return mapping.Ebs
 		}
 	}
@@ -103,7 +104,7 @@ func rootVolume(image types.Image) *types.EbsBlockDevice {
 
 func snapshotsOf(image types.Image) (ids []string) {
 	for _, mapping := range image.BlockDeviceMappings {
-		if id := value(value(mapping.Ebs).SnapshotId); id != "" {
+		if id := pointer.Value(pointer.Value(mapping.Ebs).SnapshotId); id != "" {
 			ids = append(ids, id)
 		}
 	}
@@ -152,5 +153,5 @@ func (d *Driver) Retag(ctx context.Context, image platform.Image, tags map[strin
 
 // retag includes the snapshots, so that one that outlives its AMI is still known for what it is.
 func (d *Driver) retag(ctx context.Context, r region, image types.Image, tags map[string]string) error {
-	return send(ctx, d, r.CreateTags, &ec2.CreateTagsInput{Resources: append(snapshotsOf(image), value(image.ImageId)), Tags: toTags(tags)})
+	return send(ctx, d, r.CreateTags, &ec2.CreateTagsInput{Resources: append(snapshotsOf(image), pointer.Value(image.ImageId)), Tags: toTags(tags)})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 	"github.com/kubenode/packer-plugin-kubenode/internal/wait"
 )
 
@@ -32,12 +33,12 @@ func (d *Driver) instanceOf(ctx context.Context, machine string) (types.Instance
 		return types.Instance{}, err
 	}
 	if made := d.made.of(machine, instanceKind.prefix); len(made) > 0 {
-		found = slices.DeleteFunc(found, func(i types.Instance) bool { return value(i.InstanceId) != made[len(made)-1] })
+		found = slices.DeleteFunc(found, func(i types.Instance) bool { return pointer.Value(i.InstanceId) != made[len(made)-1] })
 	}
 	if len(found) == 0 {
 		return types.Instance{}, unseen("EC2 lists no instance of " + machine)
 	}
-	return slices.MaxFunc(found, func(a, b types.Instance) int { return value(a.LaunchTime).Compare(value(b.LaunchTime)) }), nil
+	return slices.MaxFunc(found, func(a, b types.Instance) int { return pointer.Value(a.LaunchTime).Compare(pointer.Value(b.LaunchTime)) }), nil
 }
 
 // watchInstance shows a machine's instance to check until that is done or fails.
@@ -55,12 +56,14 @@ func (d *Driver) watchInstance(ctx context.Context, machine string, check func(t
 	})
 }
 
-func stateOf(instance types.Instance) types.InstanceStateName { return value(instance.State).Name }
+func stateOf(instance types.Instance) types.InstanceStateName {
+	return pointer.Value(instance.State).Name
+}
 
 // ended says why an instance is no longer there to use.
 func ended(instance types.Instance) error {
-	reason := value(value(instance.StateReason).Message)
-	text := fmt.Sprintf("the instance %s is %s: %s", value(instance.InstanceId), stateOf(instance), reason)
+	reason := pointer.Value(pointer.Value(instance.StateReason).Message)
+	text := fmt.Sprintf("the instance %s is %s: %s", pointer.Value(instance.InstanceId), stateOf(instance), reason)
 	// This is all that EC2 says of a key that it may not use.
 	if strings.Contains(reason, "KMS") || strings.HasPrefix(reason, "Client.InternalError") {
 		text += ": check that the volume's KMS key exists and is enabled, and that the login may use it"
@@ -87,7 +90,7 @@ func (d *Driver) ConsoleLog(machine string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return base64.StdEncoding.DecodeString(value(output.Output))
+	return base64.StdEncoding.DecodeString(pointer.Value(output.Output))
 }
 
 // Exited never closes: EC2 tells of a stop only when asked.

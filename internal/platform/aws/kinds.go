@@ -5,6 +5,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 // kind is one type of temporary resource.
@@ -33,7 +35,7 @@ var instanceKind = kind{
 	list: func(ctx context.Context, r region, filters []types.Filter) ([]resource, error) {
 		found, err := r.instances(ctx, filters...)
 		return convert(found, func(i types.Instance) resource {
-			return resource{id: value(i.InstanceId), tags: i.Tags, gone: stateOf(i) == types.InstanceStateNameTerminated}
+			return resource{id: pointer.Value(i.InstanceId), tags: i.Tags, gone: stateOf(i) == types.InstanceStateNameTerminated}
 		}), err
 	},
 	remove: func(ctx context.Context, r region, instance resource) error {
@@ -47,7 +49,7 @@ var keyPairKind = kind{
 	list: func(ctx context.Context, r region, filters []types.Filter) ([]resource, error) {
 		// This listing has no pages.
 		found, err := r.DescribeKeyPairs(ctx, &ec2.DescribeKeyPairsInput{Filters: filters})
-		return convert(value(found).KeyPairs, func(k types.KeyPairInfo) resource { return resource{id: value(k.KeyPairId), tags: k.Tags} }), err
+		return convert(pointer.Value(found).KeyPairs, func(k types.KeyPairInfo) resource { return resource{id: pointer.Value(k.KeyPairId), tags: k.Tags} }), err
 	},
 	remove: func(ctx context.Context, r region, key resource) error {
 		_, err := r.DeleteKeyPair(ctx, &ec2.DeleteKeyPairInput{KeyPairId: &key.id})
@@ -59,7 +61,7 @@ var groupKind = kind{
 	name: "security group", prefix: "sg-",
 	list: func(ctx context.Context, r region, filters []types.Filter) ([]resource, error) {
 		found, err := r.groups(ctx, filters...)
-		return convert(found, func(g types.SecurityGroup) resource { return resource{id: value(g.GroupId), tags: g.Tags} }), err
+		return convert(found, func(g types.SecurityGroup) resource { return resource{id: pointer.Value(g.GroupId), tags: g.Tags} }), err
 	},
 	remove: func(ctx context.Context, r region, group resource) error {
 		_, err := r.DeleteSecurityGroup(ctx, &ec2.DeleteSecurityGroupInput{GroupId: &group.id})
@@ -71,7 +73,7 @@ var subnetKind = kind{
 	name: "subnet", prefix: "subnet-",
 	list: func(ctx context.Context, r region, filters []types.Filter) ([]resource, error) {
 		found, err := r.subnets(ctx, filters...)
-		return convert(found, func(s types.Subnet) resource { return resource{id: value(s.SubnetId), tags: s.Tags} }), err
+		return convert(found, func(s types.Subnet) resource { return resource{id: pointer.Value(s.SubnetId), tags: s.Tags} }), err
 	},
 	remove: func(ctx context.Context, r region, subnet resource) error {
 		_, err := r.DeleteSubnet(ctx, &ec2.DeleteSubnetInput{SubnetId: &subnet.id})
@@ -85,8 +87,8 @@ var gatewayKind = kind{
 		found, err := gather(ctx, ec2.NewDescribeInternetGatewaysPaginator(r, &ec2.DescribeInternetGatewaysInput{Filters: filters}),
 			func(page *ec2.DescribeInternetGatewaysOutput) []types.InternetGateway { return page.InternetGateways })
 		return convert(found, func(g types.InternetGateway) resource {
-			vpcs := convert(g.Attachments, func(a types.InternetGatewayAttachment) string { return value(a.VpcId) })
-			return resource{id: value(g.InternetGatewayId), tags: g.Tags, vpcs: vpcs}
+			vpcs := convert(g.Attachments, func(a types.InternetGatewayAttachment) string { return pointer.Value(a.VpcId) })
+			return resource{id: pointer.Value(g.InternetGatewayId), tags: g.Tags, vpcs: vpcs}
 		}), err
 	},
 	remove: func(ctx context.Context, r region, gateway resource) error {
@@ -106,7 +108,7 @@ var vpcKind = kind{
 	list: func(ctx context.Context, r region, filters []types.Filter) ([]resource, error) {
 		found, err := gather(ctx, ec2.NewDescribeVpcsPaginator(r, &ec2.DescribeVpcsInput{Filters: filters}),
 			func(page *ec2.DescribeVpcsOutput) []types.Vpc { return page.Vpcs })
-		return convert(found, func(v types.Vpc) resource { return resource{id: value(v.VpcId), tags: v.Tags} }), err
+		return convert(found, func(v types.Vpc) resource { return resource{id: pointer.Value(v.VpcId), tags: v.Tags} }), err
 	},
 	remove: func(ctx context.Context, r region, vpc resource) error {
 		_, err := r.DeleteVpc(ctx, &ec2.DeleteVpcInput{VpcId: &vpc.id})

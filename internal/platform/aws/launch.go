@@ -13,6 +13,7 @@ import (
 	"github.com/kubenode/packer-plugin-kubenode/internal/bootstrap"
 	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 const (
@@ -34,8 +35,8 @@ func (d *Driver) Launch(ctx context.Context, spec platform.Spec) (at platform.En
 		d.report.Say("Instance %s", id)
 		at.Port = spec.Port()
 		return d.watchInstance(ctx, spec.ID, func(instance types.Instance) (bool, error) {
-			if at.Host = value(instance.PublicIpAddress); d.config.PrivateAddress {
-				at.Host = value(instance.PrivateIpAddress)
+			if at.Host = pointer.Value(instance.PublicIpAddress); d.config.PrivateAddress {
+				at.Host = pointer.Value(instance.PrivateIpAddress)
 			}
 			state := stateOf(instance)
 			if state != types.InstanceStateNamePending && state != types.InstanceStateNameRunning {
@@ -129,8 +130,8 @@ func (d *Driver) volumes(spec platform.Spec, image types.Image) (mappings []type
 		if spec.Node == nil {
 			volume.Encrypted, volume.KmsKeyId = optional(d.config.Encrypt || d.config.KMSKeyID != ""), optional(d.config.KMSKeyID)
 		}
-		if value(mapping.DeviceName) == value(image.RootDeviceName) {
-			volume.VolumeType, volume.VolumeSize = types.VolumeTypeGp3, new(d.rootSize(spec, value(mapping.Ebs.VolumeSize)))
+		if pointer.Value(mapping.DeviceName) == pointer.Value(image.RootDeviceName) {
+			volume.VolumeType, volume.VolumeSize = types.VolumeTypeGp3, new(d.rootSize(spec, pointer.Value(mapping.Ebs.VolumeSize)))
 		}
 		mappings = append(mappings, types.BlockDeviceMapping{DeviceName: mapping.DeviceName, Ebs: volume})
 	}

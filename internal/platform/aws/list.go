@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 // List implements platform.Driver. Images come from the build's region, from those of the setting regions, and from
@@ -75,14 +76,14 @@ func listImages(ctx context.Context, r region) (all []platform.Resource, _ error
 	}
 	for _, snapshot := range snapshots {
 		tags := fromTags(snapshot.Tags)
-		if !slices.ContainsFunc(images, func(image types.Image) bool { return value(image.Name) == tags[tagAMI] }) {
-			add("snapshot", value(snapshot.SnapshotId), tags)
+		if !slices.ContainsFunc(images, func(image types.Image) bool { return pointer.Value(image.Name) == tags[tagAMI] }) {
+			add("snapshot", pointer.Value(snapshot.SnapshotId), tags)
 		}
 	}
 	for _, staged := range []bool{false, true} {
 		for _, image := range images {
-			if isStaged(value(image.Name)) == staged {
-				add("AMI", value(image.ImageId), fromTags(image.Tags))
+			if isStaged(pointer.Value(image.Name)) == staged {
+				add("AMI", pointer.Value(image.ImageId), fromTags(image.Tags))
 			}
 		}
 	}

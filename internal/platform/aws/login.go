@@ -18,6 +18,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/network"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 const (
@@ -94,7 +95,7 @@ func logIn(ctx context.Context, c *Config) (*login, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.account, l.home = value(caller.Account), l.in(loaded.Region)
+	l.account, l.home = pointer.Value(caller.Account), l.in(loaded.Region)
 	return l, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 // temporaryRange keeps clear of the usual ranges of pods, services and container networks.
@@ -30,13 +31,13 @@ func (d *Driver) createVPC(ctx context.Context, spec platform.Spec, s *site) (er
 	home := d.login.home
 	s.vpc, err = create(ctx, d, spec.ID, home.CreateVpc,
 		&ec2.CreateVpcInput{CidrBlock: new(temporaryRange), TagSpecifications: d.temporaryTags(spec, types.ResourceTypeVpc)},
-		func(made *ec2.CreateVpcOutput) *string { return value(made.Vpc).VpcId })
+		func(made *ec2.CreateVpcOutput) *string { return pointer.Value(made.Vpc).VpcId })
 	if err != nil {
 		return err
 	}
 	s.subnet, err = create(ctx, d, spec.ID, home.CreateSubnet, &ec2.CreateSubnetInput{
 		VpcId: &s.vpc, CidrBlock: new(temporaryRange), AvailabilityZone: &s.zone, TagSpecifications: d.temporaryTags(spec, types.ResourceTypeSubnet),
-	}, func(made *ec2.CreateSubnetOutput) *string { return value(made.Subnet).SubnetId })
+	}, func(made *ec2.CreateSubnetOutput) *string { return pointer.Value(made.Subnet).SubnetId })
 	if hasCode(err, "InvalidSubnet.Conflict") {
 		s.subnet, err = d.adopt(ctx, spec.ID, subnetKind)
 	}
@@ -52,7 +53,7 @@ func (d *Driver) openVPC(ctx context.Context, spec platform.Spec, vpc string) er
 	gateway, err := create(ctx, d, spec.ID, home.CreateInternetGateway,
 		&ec2.CreateInternetGatewayInput{TagSpecifications: d.temporaryTags(spec, types.ResourceTypeInternetGateway)},
 		func(made *ec2.CreateInternetGatewayOutput) *string {
-			return value(made.InternetGateway).InternetGatewayId
+			return pointer.Value(made.InternetGateway).InternetGatewayId
 		})
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 // Preflight implements platform.Machines.
@@ -53,11 +54,11 @@ func (d *Driver) checkInstanceType(ctx context.Context, spec platform.Spec, imag
 	}
 	var found platform.Problems
 	for _, info := range described {
-		found.AddIf(!slices.Contains(value(info.ProcessorInfo).SupportedArchitectures, types.ArchitectureType(image.Architecture)),
+		found.AddIf(!slices.Contains(pointer.Value(info.ProcessorInfo).SupportedArchitectures, types.ArchitectureType(image.Architecture)),
 			"the instance type %s cannot run %s: set another instance_type", name, image.Architecture)
 		found.AddIf(image.BootMode != "" && image.BootMode != types.BootModeValuesUefiPreferred && !slices.Contains(info.SupportedBootModes, types.BootModeType(image.BootMode)),
 			"the instance type %s cannot boot by %s, as the source does: set another instance_type", name, image.BootMode)
-		found.AddIf(value(info.NetworkInfo).EnaSupport == types.EnaSupportRequired && !value(image.EnaSupport),
+		found.AddIf(pointer.Value(info.NetworkInfo).EnaSupport == types.EnaSupportRequired && !pointer.Value(image.EnaSupport),
 			"the instance type %s needs the ENA network driver, which the source lacks: set an older instance_type", name)
 	}
 	return found.Err()
@@ -72,7 +73,7 @@ func (d *Driver) zones(ctx context.Context, name types.InstanceType, local bool)
 		return page.InstanceTypeOfferings
 	})
 	for _, offer := range offers {
-		if zone := value(offer.Location); local || len(zone) == len(home.name)+1 {
+		if zone := pointer.Value(offer.Location); local || len(zone) == len(home.name)+1 {
 			zones = append(zones, zone)
 		}
 	}

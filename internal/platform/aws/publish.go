@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 const (
@@ -72,7 +73,7 @@ func (d *Driver) Publish(ctx context.Context, release platform.Release) (platfor
 			if copies[i], err = p.copyTo(ctx, r, name); err != nil {
 				return err
 			}
-			d.report.Say("%s: %s is available", r.name, value(copies[i].ImageId))
+			d.report.Say("%s: %s is available", r.name, pointer.Value(copies[i].ImageId))
 			return p.share(ctx, r, copies[i])
 		})
 	})
@@ -90,9 +91,9 @@ func (d *Driver) Publish(ctx context.Context, release platform.Release) (platfor
 		return platform.Image{}, err
 	}
 
-	image := describe(p.home, value(copies[0].ImageId), name)
+	image := describe(p.home, pointer.Value(copies[0].ImageId), name)
 	for i, region := range regions {
-		id := value(copies[i].ImageId)
+		id := pointer.Value(copies[i].ImageId)
 		image.Details[detailCopy+region] = id
 		image.References = append(image.References, referenceByID(release.OS, region, id))
 	}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 // check finds what a region would refuse only once its copy is made, and before any other region has one.
@@ -18,7 +20,7 @@ func (p *publication) check(ctx context.Context, r region) error {
 		return err
 	}
 	key := p.key(r)
-	encrypted := key != "" || isEncrypted(p.staged) || value(defaults.EbsEncryptionByDefault)
+	encrypted := key != "" || isEncrypted(p.staged) || pointer.Value(defaults.EbsEncryptionByDefault)
 	switch {
 	case encrypted && p.config.SharePublic:
 		return errors.New("the AMI would be encrypted, as the captured one is or by the region's default, and so cannot be public: use share_accounts")
@@ -43,7 +45,7 @@ func (p *publication) checkPublic(ctx context.Context, r region) error {
 	if err != nil {
 		return err
 	}
-	if value(images.ImageBlockPublicAccessState) != string(types.ImageBlockPublicAccessDisabledStateUnblocked) {
+	if pointer.Value(images.ImageBlockPublicAccessState) != string(types.ImageBlockPublicAccessDisabledStateUnblocked) {
 		return fmt.Errorf(blocked, "AMI", "image", r.name)
 	}
 	if !p.config.ShareSnapshots {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/network"
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 // site is where an instance goes. What is empty has yet to be made.
@@ -41,19 +42,19 @@ func (d *Driver) findSite(ctx context.Context, spec platform.Spec) (s site, err 
 		return s, fmt.Errorf("the account %s has no %s in %s: check subnet_id and region", d.login.account, d.config.SubnetID, d.login.home.name)
 	}
 	subnet := subnets[0]
-	s = site{zone: value(subnet.AvailabilityZone), vpc: value(subnet.VpcId), subnet: d.config.SubnetID, groups: d.config.SecurityGroupIDs}
+	s = site{zone: pointer.Value(subnet.AvailabilityZone), vpc: pointer.Value(subnet.VpcId), subnet: d.config.SubnetID, groups: d.config.SecurityGroupIDs}
 	if !slices.Contains(zones, s.zone) {
 		return s, fmt.Errorf("%s is in %s, but %s is offered only in %s: set another subnet_id or instance_type",
 			s.subnet, s.zone, d.instanceType(spec), strings.Join(zones, ", "))
 	}
-	if value(subnet.AvailableIpAddressCount) == 0 {
+	if pointer.Value(subnet.AvailableIpAddressCount) == 0 {
 		return s, fmt.Errorf("%s has no free IPv4 address: set another subnet_id", s.subnet)
 	}
 	if err := d.checkGroups(ctx, s); err != nil {
 		return s, err
 	}
 	if d.config.PrivateAddress {
-		peer, _, _ := strings.Cut(value(subnet.CidrBlock), "/")
+		peer, _, _ := strings.Cut(pointer.Value(subnet.CidrBlock), "/")
 		s.allowed, err = network.Private(ctx, d.config.AllowedAddresses, peer)
 	} else if err = d.checkPublicRoute(ctx, s); err == nil {
 		s.allowed, err = d.publicRanges(ctx)
@@ -80,7 +81,7 @@ func (d *Driver) checkGroups(ctx context.Context, s site) error {
 	}
 	var found platform.Problems
 	for _, id := range s.groups {
-		found.AddIf(!slices.ContainsFunc(groups, func(g types.SecurityGroup) bool { return value(g.GroupId) == id }),
+		found.AddIf(!slices.ContainsFunc(groups, func(g types.SecurityGroup) bool { return pointer.Value(g.GroupId) == id }),
 			"security_group_ids: %s, the VPC of %s, has no %s", s.vpc, s.subnet, id)
 	}
 	return found.Err()
@@ -98,7 +99,7 @@ func (d *Driver) checkPublicRoute(ctx context.Context, s site) error {
 	}
 	// Through a firewall's endpoint, the gateway is one table further on.
 	if slices.ContainsFunc(tables[0].Routes, func(r types.Route) bool {
-		gateway := value(r.GatewayId)
+		gateway := pointer.Value(r.GatewayId)
 		return strings.HasPrefix(gateway, "igw-") || strings.HasPrefix(gateway, "vpce-") && r.DestinationPrefixListId == nil
 	}) {
 		return nil

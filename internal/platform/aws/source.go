@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 func architecture(arch plan.Arch) types.ArchitectureValues {
@@ -48,30 +49,30 @@ func (d *Driver) findSource(ctx context.Context, wanted *plan.AWSImage, arch pla
 	}
 	// The dates are all in UTC and of one length, so they sort as text.
 	return slices.MaxFunc(images, func(a, b types.Image) int {
-		return cmp.Or(cmp.Compare(value(a.CreationDate), value(b.CreationDate)), cmp.Compare(value(a.Name), value(b.Name)))
+		return cmp.Or(cmp.Compare(pointer.Value(a.CreationDate), pointer.Value(b.CreationDate)), cmp.Compare(pointer.Value(a.Name), pointer.Value(b.Name)))
 	}), nil
 }
 
 func (d *Driver) checkSource(image types.Image, spec platform.Spec) error {
 	var found platform.Problems
-	name := fmt.Sprintf("the source %s (%s)", value(image.ImageId), value(image.Name))
+	name := fmt.Sprintf("the source %s (%s)", pointer.Value(image.ImageId), pointer.Value(image.Name))
 	found.AddIf(image.State != types.ImageStateAvailable, "%s is %s, not available", name, image.State)
 	found.AddIf(isWindows(image) != (spec.OS == plan.Windows), "%s is not a %s image: check aws_image", name, spec.OS)
 	found.AddIf(image.Architecture != architecture(spec.Product.Arch), "%s is for %s, and the recipe for %s", name, image.Architecture, cmp.Or(spec.Product.Arch, plan.AMD64))
 	found.AddIf(rootVolume(image) == nil || image.VirtualizationType != types.VirtualizationTypeHvm, "%s must be an HVM image with an EBS root volume", name)
 	if root := rootVolume(image); root != nil && d.config.DiskSizeGiB != 0 {
-		found.AddIf(d.config.DiskSizeGiB < int(value(root.VolumeSize)), "disk_size_gib is %d, but %s has %d GiB, and a volume cannot shrink",
-			d.config.DiskSizeGiB, name, value(root.VolumeSize))
+		found.AddIf(d.config.DiskSizeGiB < int(pointer.Value(root.VolumeSize)), "disk_size_gib is %d, but %s has %d GiB, and a volume cannot shrink",
+			d.config.DiskSizeGiB, name, pointer.Value(root.VolumeSize))
 	}
 	return found.Err()
 }
 
 func (d *Driver) describeSource(image types.Image) platform.Source {
-	id := value(image.ImageId)
+	id := pointer.Value(image.ImageId)
 	return platform.Source{
 		ID: id, Locked: plan.Source{AWS: &plan.AWSImage{ID: id}},
 		Details: map[string]string{
-			detailRegion: d.login.home.name, detailName: value(image.Name), "owner": value(image.OwnerId), "created": value(image.CreationDate),
+			detailRegion: d.login.home.name, detailName: pointer.Value(image.Name), "owner": pointer.Value(image.OwnerId), "created": pointer.Value(image.CreationDate),
 		},
 	}
 }

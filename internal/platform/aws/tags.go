@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 // tagAMI has the AMI's name, on the AMI and its snapshots. It finds the snapshots once the AMI is gone, and tells our
@@ -28,7 +29,7 @@ func toTags(layers ...map[string]string) (tags []types.Tag) {
 func fromTags(tags []types.Tag) map[string]string {
 	plain := map[string]string{}
 	for _, tag := range tags {
-		plain[value(tag.Key)] = value(tag.Value)
+		plain[pointer.Value(tag.Key)] = pointer.Value(tag.Value)
 	}
 	return plain
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 // deprecationDelay keeps the moment in EC2's future, though it is rounded to a minute.
@@ -43,11 +44,11 @@ func (p *publication) withdrawFrom(ctx context.Context, r region) error {
 		return err
 	}
 	for _, image := range images {
-		if isStaged(value(image.Name)) {
+		if isStaged(pointer.Value(image.Name)) {
 			continue
 		}
 		// An interrupted publication's copy would otherwise turn up in lookups later.
-		if image, err = p.awaitFinished(ctx, r, value(image.ImageId)); err != nil {
+		if image, err = p.awaitFinished(ctx, r, pointer.Value(image.ImageId)); err != nil {
 			return err
 		}
 		if err := p.hide(ctx, r, image); err != nil {
@@ -86,6 +87,6 @@ func (p *publication) reinstate(ctx context.Context, r region, image types.Image
 
 // isDeprecated is false for the date two years on that every public AMI has.
 func isDeprecated(image types.Image) bool {
-	at, err := time.Parse(time.RFC3339, value(image.DeprecationTime))
+	at, err := time.Parse(time.RFC3339, pointer.Value(image.DeprecationTime))
 	return err == nil && time.Until(at) < 2*deprecationDelay
 }

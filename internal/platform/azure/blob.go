@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 var errBlobExists = errors.New("it exists already, and is never overwritten: delete it, or set another blob_name")
@@ -70,8 +71,8 @@ func (d *Driver) discardBlob(ctx context.Context, id, name string) error {
 }
 
 func deleteBlob(ctx context.Context, target *blob.Client, found blob.GetPropertiesResponse) error {
-	if value(found.CopyStatus) == blob.CopyStatusTypePending {
-		_, err := target.AbortCopyFromURL(ctx, value(found.CopyID), nil)
+	if pointer.Value(found.CopyStatus) == blob.CopyStatusTypePending {
+		_, err := target.AbortCopyFromURL(ctx, pointer.Value(found.CopyID), nil)
 		if err != nil && !bloberror.HasCode(err, bloberror.NoPendingCopyOperation) {
 			return err
 		}
@@ -99,9 +100,11 @@ func (d *Driver) ourBlob(ctx context.Context, address string) (target *blob.Clie
 
 func (d *Driver) listBlobs(ctx context.Context) (found []platform.Resource, err error) {
 	pager := d.azure.container.NewListBlobsFlatPager(&container.ListBlobsFlatOptions{Include: container.ListBlobsInclude{Metadata: true}})
-	blobs, err := collect(ctx, pager, func(page container.ListBlobsFlatResponse) []*container.BlobItem { return value(page.Segment).BlobItems })
+	blobs, err := collect(ctx, pager, func(page container.ListBlobsFlatResponse) []*container.BlobItem {
+		return pointer.Value(page.Segment).BlobItems
+	})
 	for _, item := range blobs {
-		found = appendImage(found, "VHD", d.blobURL(value(item.Name)), item.Metadata)
+		found = appendImage(found, "VHD", d.blobURL(pointer.Value(item.Name)), item.Metadata)
 	}
 	return found, err
 }
@@ -117,7 +120,7 @@ func (d *Driver) findAccount(ctx context.Context) (account *armresources.Generic
 		pager := client.NewListPager(&armresources.ClientListOptions{Filter: new("resourceType eq 'Microsoft.Storage/storageAccounts'")})
 		accounts, err := collect(ctx, pager, func(page armresources.ClientListResponse) []*armresources.GenericResourceExpanded { return page.Value })
 		for _, account = range accounts {
-			if value(account.Name) == d.config.StorageAccount {
+			if pointer.Value(account.Name) == d.config.StorageAccount {
 				return nil
 			}
 		}

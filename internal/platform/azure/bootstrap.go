@@ -12,6 +12,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 	"github.com/kubenode/packer-plugin-kubenode/scripts"
 )
 
@@ -75,7 +76,7 @@ func (d *Driver) runBootstrap(ctx context.Context, id string, command armcompute
 			if err != nil {
 				return false, err
 			}
-			return scriptOutcome(value(value(found.Properties).InstanceView))
+			return scriptOutcome(pointer.Value(pointer.Value(found.Properties).InstanceView))
 		})
 	})
 	if err != nil {
@@ -90,15 +91,15 @@ func (d *Driver) runBootstrap(ctx context.Context, id string, command armcompute
 }
 
 func scriptOutcome(view armcompute.VirtualMachineRunCommandInstanceView) (done bool, err error) {
-	state := value(view.ExecutionState)
+	state := pointer.Value(view.ExecutionState)
 	switch state {
 	case "", armcompute.ExecutionStateUnknown, armcompute.ExecutionStatePending, armcompute.ExecutionStateRunning:
 		return false, nil
 	case armcompute.ExecutionStateSucceeded:
-		if value(view.ExitCode) == 0 {
+		if pointer.Value(view.ExitCode) == 0 {
 			return true, nil
 		}
 	}
-	output := strings.Join([]string{value(view.ExecutionMessage), value(view.Error), value(view.Output)}, "\n")
-	return true, fmt.Errorf("the script ended with exit code %d (%s):\n%s", value(view.ExitCode), state, strings.TrimSpace(output))
+	output := strings.Join([]string{pointer.Value(view.ExecutionMessage), pointer.Value(view.Error), pointer.Value(view.Output)}, "\n")
+	return true, fmt.Errorf("the script ended with exit code %d (%s):\n%s", pointer.Value(view.ExitCode), state, strings.TrimSpace(output))
 }

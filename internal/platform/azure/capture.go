@@ -12,6 +12,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 // Capture implements platform.Driver.
@@ -43,7 +44,7 @@ func (d *Driver) awaitPowerOff(ctx context.Context, id string) error {
 				return false, err
 			}
 			for _, status := range view.Statuses {
-				switch strings.ToLower(value(status.Code)) {
+				switch strings.ToLower(pointer.Value(status.Code)) {
 				case "powerstate/stopped":
 					return true, nil
 				case "powerstate/deallocating", "powerstate/deallocated":
@@ -103,10 +104,10 @@ func (d *Driver) grantAccess(ctx context.Context, id string) (string, error) {
 		func(ctx context.Context) (*runtime.Poller[armcompute.DisksClientGrantAccessResponse], error) {
 			return d.azure.disks.BeginGrantAccess(ctx, groupName(id), diskName(id), grant, nil)
 		})
-	if err == nil && value(granted.AccessSAS) == "" {
+	if err == nil && pointer.Value(granted.AccessSAS) == "" {
 		err = errors.New("Azure exported the OS disk without giving its URL: check whether a policy forbids disk exports")
 	}
-	return value(granted.AccessSAS), err
+	return pointer.Value(granted.AccessSAS), err
 }
 
 // revokeAccess succeeds too if there is no access, or no disk.

@@ -9,6 +9,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 // ensureDestination makes the gallery to publish to. Whether it is the community's is settled when it is created.
@@ -18,8 +19,8 @@ func (d *Driver) ensureDestination(ctx context.Context, to galleryID, location s
 	}
 	read := func(ctx context.Context, at galleryID) (armcompute.Gallery, error) {
 		found, err := d.azure.galleries.Get(ctx, at.group, at.gallery, nil)
-		public := value(sharing(found.Gallery).Permissions) == armcompute.GallerySharingPermissionTypesCommunity
-		switch region := regionName(value(found.Location)); {
+		public := pointer.Value(sharing(found.Gallery).Permissions) == armcompute.GallerySharingPermissionTypesCommunity
+		switch region := regionName(pointer.Value(found.Location)); {
 		case notFound(err) && d.config.Community && d.config.CommunityPrefix == "":
 			err = errors.New("a new community gallery needs community_prefix, community_email, community_url and community_eula")
 		case err != nil:
@@ -67,9 +68,9 @@ func (d *Driver) shareWithCommunity(ctx context.Context, at galleryID) (publicNa
 		asked := false
 		return d.poll(ctx, func() (bool, error) {
 			found, err := d.azure.galleries.Get(ctx, at.group, at.gallery, nil)
-			info := value(sharing(found.Gallery).CommunityGalleryInfo)
-			if value(info.CommunityGalleryEnabled) && len(info.PublicNames) > 0 {
-				publicName = value(info.PublicNames[0])
+			info := pointer.Value(sharing(found.Gallery).CommunityGalleryInfo)
+			if pointer.Value(info.CommunityGalleryEnabled) && len(info.PublicNames) > 0 {
+				publicName = pointer.Value(info.PublicNames[0])
 			}
 			if err != nil || publicName != "" || asked {
 				return publicName != "", err

@@ -10,6 +10,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 	"github.com/kubenode/packer-plugin-kubenode/internal/wait"
 )
 
@@ -55,25 +56,25 @@ func (d *Driver) awaitCopy(ctx context.Context, target *blob.Client, id, name st
 			return false, errBlobExists
 		}
 		var copied, total int64
-		_, progressErr := fmt.Sscanf(value(found.CopyProgress), "%d/%d", &copied, &total)
-		switch status := value(found.CopyStatus); status {
+		_, progressErr := fmt.Sscanf(pointer.Value(found.CopyProgress), "%d/%d", &copied, &total)
+		switch status := pointer.Value(found.CopyStatus); status {
 		case blob.CopyStatusTypePending:
 			if progressErr == nil && copied < total {
 				d.report.Transfer(name, copied, total)
 			}
 			return false, nil
 		case blob.CopyStatusTypeSuccess:
-			size = value(found.ContentLength)
+			size = pointer.Value(found.ContentLength)
 			if progressErr == nil && size != total {
 				return false, fmt.Errorf("the blob has %d bytes, but the disk has %d: build again", size, total)
 			}
-			if kind := value(found.BlobType); kind != blob.BlobTypePageBlob {
+			if kind := pointer.Value(found.BlobType); kind != blob.BlobTypePageBlob {
 				return false, fmt.Errorf("the copy is a %s, but a VHD must be a page blob: use a general-purpose v2 account", kind)
 			}
 			d.report.Transfer(name, size, size)
 			return true, nil
 		default:
-			return false, fmt.Errorf("the copy's status is %q (%s): build again", status, value(found.CopyStatusDescription))
+			return false, fmt.Errorf("the copy's status is %q (%s): build again", status, pointer.Value(found.CopyStatusDescription))
 		}
 	})
 	return size, err

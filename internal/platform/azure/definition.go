@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 const (
@@ -122,11 +123,11 @@ func (d *Driver) readDefinition(ctx context.Context, at galleryID, wanted armcom
 	if err != nil {
 		return "", err
 	}
-	found := value(reply.Properties)
+	found := pointer.Value(reply.Properties)
 	its, ours := detailsOf(found), detailsOf(wanted)
 	compared := [][3]string{
-		{"system", string(value(found.OSType)), string(*wanted.OSType)},
-		{"state", string(value(found.OSState)), string(*wanted.OSState)},
+		{"system", string(pointer.Value(found.OSType)), string(*wanted.OSType)},
+		{"state", string(pointer.Value(found.OSState)), string(*wanted.OSState)},
 		{"generation", its[detailGeneration], ours[detailGeneration]},
 		{"architecture", its[detailArchitecture], ours[detailArchitecture]},
 		{"purchase plan", cmp.Or(planOf(its), "none"), cmp.Or(planOf(ours), "none")},
@@ -140,7 +141,7 @@ func (d *Driver) readDefinition(ctx context.Context, at galleryID, wanted armcom
 		wrong.AddIf(!strings.EqualFold(trait[1], trait[2]),
 			"the definition %s has the %s %s, and this image %s: set another gallery_definition", at.definition, trait[0], trait[1], trait[2])
 	}
-	return value(found.ProvisioningState), wrong.Err()
+	return pointer.Value(found.ProvisioningState), wrong.Err()
 }
 
 func (d *Driver) ensureDefinition(ctx context.Context, at galleryID, wanted armcompute.GalleryImageProperties, location string, tags map[string]*string) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 	"github.com/kubenode/packer-plugin-kubenode/internal/progress"
 	"github.com/kubenode/packer-plugin-kubenode/internal/wait"
 )
@@ -92,14 +93,6 @@ func collect[Page, Item any](ctx context.Context, pager *runtime.Pager[Page], it
 	return all, nil
 }
 
-// value reads one of the SDK's optional fields.
-func value[T any](pointer *T) (v T) {
-	if pointer != nil {
-		v = *pointer
-	}
-	return v
-}
-
 // pointers merges maps into the SDK's form. Later ones win.
 func pointers(layers ...map[string]string) map[string]*string {
 	merged := map[string]*string{}
@@ -118,7 +111,7 @@ func texts(tags map[string]*string) map[string]string {
 		if platform.IsOurTag(name) {
 			name = strings.ToLower(name)
 		}
-		plain[name] = value(text)
+		plain[name] = pointer.Value(text)
 	}
 	return plain
 }

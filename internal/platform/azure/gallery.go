@@ -14,6 +14,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 const (
@@ -85,7 +86,7 @@ func (d *Driver) ensureGroup(ctx context.Context, name, location string) error {
 func (d *Driver) ensureGallery(ctx context.Context, at galleryID, wanted armcompute.Gallery, read func(context.Context, galleryID) (armcompute.Gallery, error)) error {
 	return d.ensure(ctx, "the gallery "+at.gallery, func(ctx context.Context) (armcompute.GalleryProvisioningState, error) {
 		found, err := read(ctx, at)
-		return value(value(found.Properties).ProvisioningState), err
+		return pointer.Value(pointer.Value(found.Properties).ProvisioningState), err
 	}, func(ctx context.Context) error {
 		_, err := await(ctx, d, "creating it", func(ctx context.Context) (*runtime.Poller[armcompute.GalleriesClientCreateOrUpdateResponse], error) {
 			return d.azure.galleries.BeginCreateOrUpdate(ctx, at.group, at.gallery, wanted, nil)
@@ -95,13 +96,13 @@ func (d *Driver) ensureGallery(ctx context.Context, at galleryID, wanted armcomp
 }
 
 func sharing(gallery armcompute.Gallery) armcompute.SharingProfile {
-	return value(value(gallery.Properties).SharingProfile)
+	return pointer.Value(pointer.Value(gallery.Properties).SharingProfile)
 }
 
 // readStaging refuses a gallery that would show unproven images to others.
 func (d *Driver) readStaging(ctx context.Context, at galleryID) (armcompute.Gallery, error) {
 	found, err := d.azure.galleries.Get(ctx, at.group, at.gallery, nil)
-	if with := value(sharing(found.Gallery).Permissions); with != "" && with != armcompute.GallerySharingPermissionTypesPrivate {
+	if with := pointer.Value(sharing(found.Gallery).Permissions); with != "" && with != armcompute.GallerySharingPermissionTypesPrivate {
 		err = fmt.Errorf("the gallery %s is shared (%s), and images that are not yet proven must be private: set another staging_gallery_name", at.gallery, with)
 	}
 	return found.Gallery, err
@@ -111,7 +112,7 @@ func (d *Driver) readStaging(ctx context.Context, at galleryID) (armcompute.Gall
 func (d *Driver) checkNamesAreFree(ctx context.Context, wanted ...galleryID) error {
 	all, err := collect(ctx, d.azure.galleries.NewListPager(nil), func(page armcompute.GalleriesClientListResponse) []*armcompute.Gallery { return page.Value })
 	for _, gallery := range all {
-		id, parseErr := arm.ParseResourceID(value(gallery.ID))
+		id, parseErr := arm.ParseResourceID(pointer.Value(gallery.ID))
 		for _, at := range wanted {
 			if parseErr == nil && strings.EqualFold(id.Name, at.gallery) && !strings.EqualFold(id.ResourceGroupName, at.group) {
 				return fmt.Errorf("this subscription has a gallery %s already, in another group: set gallery_resource_group to %s, or another gallery_name",

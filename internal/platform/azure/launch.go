@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 	"github.com/kubenode/packer-plugin-kubenode/internal/wait"
 )
 
@@ -20,7 +21,7 @@ func (d *Driver) Launch(ctx context.Context, spec platform.Spec) (_ platform.End
 	if err != nil {
 		return platform.Endpoint{}, err
 	}
-	defer d.redactError(&err, value(profile.AdminPassword), value(profile.CustomData), spec.Access.HostPrivateKey,
+	defer d.redactError(&err, pointer.Value(profile.AdminPassword), pointer.Value(profile.CustomData), spec.Access.HostPrivateKey,
 		spec.Access.PFXPassword, base64.StdEncoding.EncodeToString(spec.Access.CertificatePFX))
 	if err := d.connect(ctx); err != nil {
 		return platform.Endpoint{}, err

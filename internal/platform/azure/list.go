@@ -10,6 +10,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 // List implements platform.Driver. A temporary group stands for all that it holds.
@@ -44,8 +45,8 @@ func (d *Driver) listGroups(ctx context.Context) (found []platform.Resource, err
 		})
 	for _, group := range groups {
 		tags := texts(group.Tags)
-		if id := tags[platform.TagBuild]; platform.IsTemporary(tags, id) && strings.EqualFold(value(group.Name), groupName(id)) {
-			found = append(found, platform.Resource{Kind: "resource group", ID: value(group.ID), Tags: tags})
+		if id := tags[platform.TagBuild]; platform.IsTemporary(tags, id) && strings.EqualFold(pointer.Value(group.Name), groupName(id)) {
+			found = append(found, platform.Resource{Kind: "resource group", ID: pointer.Value(group.ID), Tags: tags})
 		}
 	}
 	return found, err
@@ -62,13 +63,13 @@ func (d *Driver) listGallery(ctx context.Context, name string) (found []platform
 		return nil, err
 	}
 	for _, definition := range definitions {
-		at.definition = value(definition.Name)
+		at.definition = pointer.Value(definition.Name)
 		versions, err := listVersions(ctx, d.azure.versions, at)
 		if err != nil && !notFound(err) {
 			return nil, err
 		}
 		for _, version := range versions {
-			at.version = value(version.Name)
+			at.version = pointer.Value(version.Name)
 			found = appendImage(found, "gallery version", at.id(), version.Tags)
 		}
 	}

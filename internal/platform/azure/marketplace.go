@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 func (d *Driver) findInMarketplace(ctx context.Context, image plan.AzureImage) (stock, error) {
@@ -35,16 +36,16 @@ func (d *Driver) findInMarketplace(ctx context.Context, image plan.AzureImage) (
 	if err != nil {
 		return stock{}, err
 	}
-	found := value(reply.Properties)
-	switch status := value(found.ImageDeprecationStatus); value(status.ImageState) {
+	found := pointer.Value(reply.Properties)
+	switch status := pointer.Value(found.ImageDeprecationStatus); pointer.Value(status.ImageState) {
 	case armcompute.ImageStateDeprecated:
 		return stock{}, errors.New("its publisher has deprecated it, so no VM can start from it: name a newer version or offer")
 	case armcompute.ImageStateScheduledForDeprecation:
 		d.report.Warn("%s will be deprecated on %s: move to a newer version or offer",
-			sourceID(image), value(status.ScheduledDeprecationTime).Format(time.DateOnly))
+			sourceID(image), pointer.Value(status.ScheduledDeprecationTime).Format(time.DateOnly))
 	}
 	traits := armcompute.GalleryImageProperties{
-		OSType: value(found.OSDiskImage).OperatingSystem, HyperVGeneration: (*armcompute.HyperVGeneration)(found.HyperVGeneration),
+		OSType: pointer.Value(found.OSDiskImage).OperatingSystem, HyperVGeneration: (*armcompute.HyperVGeneration)(found.HyperVGeneration),
 		Architecture: (*armcompute.Architecture)(found.Architecture), PurchasePlan: (*armcompute.ImagePurchasePlan)(found.Plan),
 	}
 	for _, feature := range found.Features {

@@ -11,6 +11,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 const (
@@ -28,8 +29,8 @@ func (d *Driver) createNetwork(ctx context.Context, spec platform.Spec, allowed 
 	}
 	if d.config.SubnetID != "" {
 		nic, err := d.createInterface(ctx, spec, securityGroupID, &d.config.SubnetID, nil)
-		for _, configuration := range value(nic.Properties).IPConfigurations {
-			host = value(value(configuration.Properties).PrivateIPAddress)
+		for _, configuration := range pointer.Value(nic.Properties).IPConfigurations {
+			host = pointer.Value(pointer.Value(configuration.Properties).PrivateIPAddress)
 		}
 		if err == nil && host == "" {
 			err = errors.New("Azure created the network interface without an address: build again")
@@ -107,7 +108,7 @@ func (d *Driver) createSubnet(ctx context.Context, spec platform.Spec, securityG
 		func(ctx context.Context) (*runtime.Poller[armnetwork.VirtualNetworksClientCreateOrUpdateResponse], error) {
 			return d.azure.networks.BeginCreateOrUpdate(ctx, groupName(spec.ID), spec.ID, virtualNetwork, nil)
 		})
-	return new(value(created.ID) + "/subnets/" + subnetName), err
+	return new(pointer.Value(created.ID) + "/subnets/" + subnetName), err
 }
 
 func (d *Driver) createPublicAddress(ctx context.Context, spec platform.Spec) (armnetwork.PublicIPAddress, error) {
@@ -125,7 +126,7 @@ func (d *Driver) createPublicAddress(ctx context.Context, spec platform.Spec) (a
 		func(ctx context.Context) (*runtime.Poller[armnetwork.PublicIPAddressesClientCreateOrUpdateResponse], error) {
 			return d.azure.addresses.BeginCreateOrUpdate(ctx, groupName(spec.ID), spec.ID, address, nil)
 		})
-	if err == nil && value(value(created.Properties).IPAddress) == "" {
+	if err == nil && pointer.Value(pointer.Value(created.Properties).IPAddress) == "" {
 		err = errors.New("Azure created the public IP without an address: build again")
 	}
 	return created.PublicIPAddress, err

@@ -6,12 +6,13 @@ import (
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 // Preflight implements platform.Driver. Once logged in, it reports all that is wrong together.
 func (d *Driver) Preflight(ctx context.Context, spec platform.Spec, source plan.Source) (_ platform.Source, err error) {
 	defer d.redactError(&err)
-	if value(source.Azure) == (plan.AzureImage{}) {
+	if pointer.Value(source.Azure) == (plan.AzureImage{}) {
 		return platform.Source{}, errors.New("the recipe names no image to start from on Azure: set azure_image")
 	}
 	if d.config.Location == "" {

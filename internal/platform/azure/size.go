@@ -11,6 +11,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 func (d *Driver) vmSize(source platform.Source) string {
@@ -30,7 +31,7 @@ func (d *Driver) findSize(ctx context.Context, source platform.Source) (size *ar
 			return err
 		}
 		for _, offered := range all {
-			if value(offered.ResourceType) == "virtualMachines" && strings.EqualFold(value(offered.Name), name) {
+			if pointer.Value(offered.ResourceType) == "virtualMachines" && strings.EqualFold(pointer.Value(offered.Name), name) {
 				size = offered
 			}
 		}
@@ -48,8 +49,8 @@ func (d *Driver) sizeFits(size *armcompute.ResourceSKU, source platform.Source) 
 	}
 	for _, restriction := range size.Restrictions {
 		// A zone's restriction does not matter, since the VM asks for none.
-		if value(restriction.Type) == armcompute.ResourceSKURestrictionsTypeLocation {
-			return fmt.Errorf("this subscription cannot use it (%s)", value(restriction.ReasonCode))
+		if pointer.Value(restriction.Type) == armcompute.ResourceSKURestrictionsTypeLocation {
+			return fmt.Errorf("this subscription cannot use it (%s)", pointer.Value(restriction.ReasonCode))
 		}
 	}
 	generations := cmp.Or(capability(size, "HyperVGenerations"), "V1")
@@ -75,8 +76,8 @@ func (d *Driver) sizeFits(size *armcompute.ResourceSKU, source platform.Source) 
 
 func capability(size *armcompute.ResourceSKU, name string) string {
 	for _, capability := range size.Capabilities {
-		if value(capability.Name) == name {
-			return value(capability.Value)
+		if pointer.Value(capability.Name) == name {
+			return pointer.Value(capability.Value)
 		}
 	}
 	return ""

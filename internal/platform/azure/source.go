@@ -15,6 +15,7 @@ import (
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 // Keys of a source's and an image's details.
@@ -101,11 +102,11 @@ func (d *Driver) findStock(ctx context.Context, image plan.AzureImage) (stock, e
 
 func (d *Driver) checkStock(spec platform.Spec, found stock, details map[string]string) error {
 	var wrong platform.Problems
-	system, architecture := value(found.traits.OSType), architectures[cmp.Or(spec.Product.Arch, plan.AMD64)]
+	system, architecture := pointer.Value(found.traits.OSType), architectures[cmp.Or(spec.Product.Arch, plan.AMD64)]
 	wrong.AddIf(system != systems[spec.OS], "it is a %s image, but the recipe is for %s: name another source", system, systems[spec.OS])
 	wrong.AddIf(details[detailArchitecture] != string(architecture),
 		"it is %s, but the recipe is for %s: name another source", details[detailArchitecture], architecture)
-	wrong.AddIf(value(found.traits.OSState) == armcompute.OperatingSystemStateTypesSpecialized,
+	wrong.AddIf(pointer.Value(found.traits.OSState) == armcompute.OperatingSystemStateTypesSpecialized,
 		"it is specialized, so Azure cannot give it the build's account: name a generalized source")
 	wrong.AddIf(holdsGuestState(details[detailSecurity]), "it starts only %s VMs, whose guest state would stay in the image: "+
 		"name a source whose security type ends in Supported", details[detailSecurity])
@@ -116,17 +117,17 @@ func (d *Driver) checkStock(spec platform.Spec, found stock, details map[string]
 
 // detailsOf leaves out what the image does not say.
 func detailsOf(traits armcompute.GalleryImageProperties) map[string]string {
-	terms := value(traits.PurchasePlan)
+	terms := pointer.Value(traits.PurchasePlan)
 	details := map[string]string{
-		detailGeneration:   string(cmp.Or(value(traits.HyperVGeneration), armcompute.HyperVGenerationV1)),
-		detailArchitecture: string(cmp.Or(value(traits.Architecture), armcompute.ArchitectureX64)),
-		detailPlanName:     value(terms.Name), detailPlanProduct: value(terms.Product), detailPlanPublisher: value(terms.Publisher),
+		detailGeneration:   string(cmp.Or(pointer.Value(traits.HyperVGeneration), armcompute.HyperVGenerationV1)),
+		detailArchitecture: string(cmp.Or(pointer.Value(traits.Architecture), armcompute.ArchitectureX64)),
+		detailPlanName:     pointer.Value(terms.Name), detailPlanProduct: pointer.Value(terms.Product), detailPlanPublisher: pointer.Value(terms.Publisher),
 	}
 	keys := map[string]string{featureSecurity: detailSecurity, featureControllers: detailControllers, featureAccelerated: detailAccelerated}
 	for _, feature := range traits.Features {
 		for name, key := range keys {
-			if strings.EqualFold(name, value(feature.Name)) {
-				details[key] = value(feature.Value)
+			if strings.EqualFold(name, pointer.Value(feature.Name)) {
+				details[key] = pointer.Value(feature.Value)
 			}
 		}
 	}
@@ -173,7 +174,7 @@ func newest[Version any](versions []Version, name func(Version) *string) (highes
 		return parts
 	}
 	for _, version := range versions {
-		if text := value(name(version)); slices.Compare(numbers(text), numbers(highest)) > 0 {
+		if text := pointer.Value(name(version)); slices.Compare(numbers(text), numbers(highest)) > 0 {
 			highest = text
 		}
 	}

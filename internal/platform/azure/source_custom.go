@@ -10,6 +10,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 var errNoLatest = errors.New(`none of its versions there counts as "latest": name one, or replicate one to that location`)
@@ -23,12 +24,12 @@ func (d *Driver) findManagedImage(ctx context.Context, id, subscription, group, 
 	if err != nil {
 		return stock{}, err
 	}
-	if region := regionName(value(image.Location)); region != d.config.Location {
+	if region := regionName(pointer.Value(image.Location)); region != d.config.Location {
 		return stock{}, fmt.Errorf("a managed image starts VMs only in its own region: set location to %s", region)
 	}
-	found := value(image.Properties)
-	disk := value(value(found.StorageProfile).OSDisk)
-	return stock{exact: plan.AzureImage{ID: id}, sizeGiB: value(disk.DiskSizeGB), traits: armcompute.GalleryImageProperties{
+	found := pointer.Value(image.Properties)
+	disk := pointer.Value(pointer.Value(found.StorageProfile).OSDisk)
+	return stock{exact: plan.AzureImage{ID: id}, sizeGiB: pointer.Value(disk.DiskSizeGB), traits: armcompute.GalleryImageProperties{
 		OSType: disk.OSType, OSState: disk.OSState, HyperVGeneration: (*armcompute.HyperVGeneration)(found.HyperVGeneration),
 	}}, nil
 }
@@ -46,7 +47,9 @@ func (d *Driver) findInGallery(ctx context.Context, at galleryID) (stock, error)
 	// replica is nil unless VMs can start from the version in the location.
 	replica := func(version *armcompute.GalleryImageVersion) *armcompute.TargetRegion {
 		regions := publishing(version).TargetRegions
-		index := slices.IndexFunc(regions, func(region *armcompute.TargetRegion) bool { return regionName(value(region.Name)) == d.config.Location })
+		index := slices.IndexFunc(regions, func(region *armcompute.TargetRegion) bool {
+			return regionName(pointer.Value(region.Name)) == d.config.Location
+		})
 		if state := versionState(version); index < 0 || state != stateSucceeded && state != armcompute.GalleryProvisioningStateUpdating {
 			return nil
 		}
@@ -55,7 +58,7 @@ func (d *Driver) findInGallery(ctx context.Context, at galleryID) (stock, error)
 	if meansLatest(at.version) {
 		all, err := listVersions(ctx, versions, at)
 		at.version = newest(all, func(version *armcompute.GalleryImageVersion) *string {
-			if here := replica(version); here == nil || value(cmp.Or(here.ExcludeFromLatest, publishing(version).ExcludeFromLatest)) {
+			if here := replica(version); here == nil || pointer.Value(cmp.Or(here.ExcludeFromLatest, publishing(version).ExcludeFromLatest)) {
 				return nil
 			}
 			return version.Name
@@ -68,7 +71,7 @@ func (d *Driver) findInGallery(ctx context.Context, at galleryID) (stock, error)
 	if err == nil && replica(&found.GalleryImageVersion) == nil {
 		err = errors.New("it has no finished replica there: replicate it, or set another location")
 	}
-	return stock{exact: plan.AzureImage{ID: at.id()}, traits: value(definition.Properties), sizeGiB: versionSize(&found.GalleryImageVersion)}, err
+	return stock{exact: plan.AzureImage{ID: at.id()}, traits: pointer.Value(definition.Properties), sizeGiB: versionSize(&found.GalleryImageVersion)}, err
 }
 
 func (d *Driver) findShared(ctx context.Context, gallery, name, version string) (stock, error) {
@@ -87,17 +90,17 @@ func (d *Driver) findShared(ctx context.Context, gallery, name, version string) 
 				return page.Value
 			})
 		version = newest(all, func(v *armcompute.SharedGalleryImageVersion) *string {
-			return ifLatest(v.Name, value(v.Properties).ExcludeFromLatest, value(v.Properties).ImageState)
+			return ifLatest(v.Name, pointer.Value(v.Properties).ExcludeFromLatest, pointer.Value(v.Properties).ImageState)
 		})
 		if version == "" {
 			return stock{}, cmp.Or(err, errNoLatest)
 		}
 	}
 	found, err := versions.Get(ctx, d.config.Location, gallery, name, version, nil)
-	its := value(definition.Properties)
+	its := pointer.Value(definition.Properties)
 	return stock{
 		exact:   plan.AzureImage{ID: fmt.Sprintf("/SharedGalleries/%s/Images/%s/Versions/%s", gallery, name, version)},
-		sizeGiB: value(value(value(value(found.Properties).StorageProfile).OSDiskImage).DiskSizeGB),
+		sizeGiB: pointer.Value(pointer.Value(pointer.Value(pointer.Value(found.Properties).StorageProfile).OSDiskImage).DiskSizeGB),
 		traits: armcompute.GalleryImageProperties{
 			OSType: its.OSType, OSState: its.OSState, HyperVGeneration: its.HyperVGeneration,
 			Architecture: its.Architecture, Features: its.Features, PurchasePlan: its.PurchasePlan,
@@ -121,17 +124,17 @@ func (d *Driver) findInCommunity(ctx context.Context, gallery, name, version str
 				return page.Value
 			})
 		version = newest(all, func(v *armcompute.CommunityGalleryImageVersion) *string {
-			return ifLatest(v.Name, value(v.Properties).ExcludeFromLatest, value(v.Properties).ImageState)
+			return ifLatest(v.Name, pointer.Value(v.Properties).ExcludeFromLatest, pointer.Value(v.Properties).ImageState)
 		})
 		if version == "" {
 			return stock{}, cmp.Or(err, errNoLatest)
 		}
 	}
 	found, err := versions.Get(ctx, d.config.Location, gallery, name, version, nil)
-	its := value(definition.Properties)
+	its := pointer.Value(definition.Properties)
 	return stock{
 		exact:   plan.AzureImage{ID: fmt.Sprintf("/CommunityGalleries/%s/Images/%s/Versions/%s", gallery, name, version)},
-		sizeGiB: value(value(value(value(found.Properties).StorageProfile).OSDiskImage).DiskSizeGB),
+		sizeGiB: pointer.Value(pointer.Value(pointer.Value(pointer.Value(found.Properties).StorageProfile).OSDiskImage).DiskSizeGB),
 		traits: armcompute.GalleryImageProperties{
 			OSType: its.OSType, OSState: its.OSState, HyperVGeneration: its.HyperVGeneration,
 			Architecture: its.Architecture, Features: its.Features, PurchasePlan: its.PurchasePlan,
@@ -140,7 +143,7 @@ func (d *Driver) findInCommunity(ctx context.Context, gallery, name, version str
 }
 
 func ifLatest(name *string, excluded *bool, state *armcompute.GalleryImageVersionState) *string {
-	if value(excluded) || value(state) == armcompute.GalleryImageVersionStateSoftDeleted {
+	if pointer.Value(excluded) || pointer.Value(state) == armcompute.GalleryImageVersionStateSoftDeleted {
 		return nil
 	}
 	return name

@@ -11,6 +11,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 // stage captures the generalized VM into the staging gallery. Its definitions are Standard, since those that allow
@@ -85,7 +86,7 @@ func (d *Driver) originOf(ctx context.Context, image platform.Image) (from origi
 			if err != nil {
 				return err
 			}
-			from.location, tags = regionName(value(found.Location)), texts(found.Tags)
+			from.location, tags = regionName(pointer.Value(found.Location)), texts(found.Tags)
 			from.storage.Source = &armcompute.GalleryArtifactVersionFullSource{ID: &image.ID}
 			return nil
 		}
@@ -97,7 +98,7 @@ func (d *Driver) originOf(ctx context.Context, image platform.Image) (from origi
 		if err != nil {
 			return err
 		}
-		from.location, tags = regionName(value(account.Location)), texts(found.Metadata)
+		from.location, tags = regionName(pointer.Value(account.Location)), texts(found.Metadata)
 		from.storage.OSDiskImage = &armcompute.GalleryOSDiskImage{Source: &armcompute.GalleryDiskImageSource{StorageAccountID: account.ID, URI: &image.ID}}
 		return nil
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/network"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 var subnetID = regexp.MustCompile(`(?i)^/subscriptions/([^/]+)/resourceGroups/([^/]+)/providers/Microsoft\.Network/virtualNetworks/([^/]+)/subnets/([^/]+)$`)
@@ -33,7 +34,7 @@ func (d *Driver) allowedAddresses(ctx context.Context) (allowed []string, err er
 			d.report.Warn("The subnet seems to have no way out, which Azure's guest agent and the downloads need: give it a NAT gateway")
 		}
 		for _, text := range append(subnet.AddressPrefixes, subnet.AddressPrefix) {
-			if prefix, err := netip.ParsePrefix(value(text)); err == nil && prefix.Addr().Is4() {
+			if prefix, err := netip.ParsePrefix(pointer.Value(text)); err == nil && prefix.Addr().Is4() {
 				allowed, err = network.Private(ctx, d.config.AllowedAddresses, prefix.Addr().Next().String())
 				return err
 			}
@@ -53,11 +54,11 @@ func (d *Driver) findSubnet(ctx context.Context) (*armnetwork.SubnetPropertiesFo
 	if err != nil {
 		return nil, err
 	}
-	if region := regionName(value(found.Location)); region != d.config.Location {
+	if region := regionName(pointer.Value(found.Location)); region != d.config.Location {
 		return nil, fmt.Errorf("a VM must be in its network's region: set location to %s", region)
 	}
-	for _, subnet := range value(found.Properties).Subnets {
-		if strings.EqualFold(value(subnet.Name), name) && subnet.Properties != nil {
+	for _, subnet := range pointer.Value(found.Properties).Subnets {
+		if strings.EqualFold(pointer.Value(subnet.Name), name) && subnet.Properties != nil {
 			return subnet.Properties, nil
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 	"github.com/kubenode/packer-plugin-kubenode/internal/wait"
 )
 
@@ -24,15 +25,15 @@ type origin struct {
 }
 
 func publishing(v *imageVersion) armcompute.GalleryImageVersionPublishingProfile {
-	return value(value(v.Properties).PublishingProfile)
+	return pointer.Value(pointer.Value(v.Properties).PublishingProfile)
 }
 
 func versionState(v *imageVersion) armcompute.GalleryProvisioningState {
-	return value(value(v.Properties).ProvisioningState)
+	return pointer.Value(pointer.Value(v.Properties).ProvisioningState)
 }
 
 func versionSize(v *imageVersion) int32 {
-	return value(value(value(value(v.Properties).StorageProfile).OSDiskImage).SizeInGB)
+	return pointer.Value(pointer.Value(pointer.Value(pointer.Value(v.Properties).StorageProfile).OSDiskImage).SizeInGB)
 }
 
 func listVersions(ctx context.Context, client *armcompute.GalleryImageVersionsClient, at galleryID) ([]*imageVersion, error) {
@@ -45,7 +46,7 @@ func listVersions(ctx context.Context, client *armcompute.GalleryImageVersionsCl
 // withRegions adds those that are missing.
 func withRegions(regions []*armcompute.TargetRegion, replicas int, names ...string) []*armcompute.TargetRegion {
 	for _, name := range names {
-		if !slices.ContainsFunc(regions, func(region *armcompute.TargetRegion) bool { return regionName(value(region.Name)) == name }) {
+		if !slices.ContainsFunc(regions, func(region *armcompute.TargetRegion) bool { return regionName(pointer.Value(region.Name)) == name }) {
 			regions = append(regions, &armcompute.TargetRegion{Name: &name, RegionalReplicaCount: new(int32(max(replicas, 1)))})
 		}
 	}
@@ -88,7 +89,7 @@ func changeVersion[T any](ctx context.Context, d *Driver, begin func(context.Con
 
 // createVersion leaves a finished version of that build, which is not "latest" unless it was already.
 func (d *Driver) createVersion(ctx context.Context, at galleryID, from origin, regions []*armcompute.TargetRegion, tags map[string]*string) error {
-	build := value(tags[platform.TagBuild])
+	build := pointer.Value(tags[platform.TagBuild])
 	read := func(ctx context.Context) (*imageVersion, error) {
 		found, err := d.ourVersion(ctx, at)
 		if errors.Is(err, errNotOurs) || err == nil && texts(found.Tags)[platform.TagBuild] != build {
@@ -100,7 +101,7 @@ func (d *Driver) createVersion(ctx context.Context, at galleryID, from origin, r
 		found, err := read(ctx)
 		if !notFound(err) {
 			// One that was ever published may have machines, so updating it is the way to mend it.
-			role := platform.Role(texts(value(found).Tags)[platform.TagRole])
+			role := platform.Role(texts(pointer.Value(found).Tags)[platform.TagRole])
 			if err != nil || versionState(found) == stateSucceeded || role == platform.RolePublished || role == platform.RoleWithdrawn {
 				return err
 			}
@@ -132,9 +133,9 @@ func (d *Driver) createVersion(ctx context.Context, at galleryID, from origin, r
 
 func replicationFailures(v *imageVersion) string {
 	var reasons []string
-	for _, region := range value(value(v.Properties).ReplicationStatus).Summary {
-		if value(region.State) == armcompute.ReplicationStateFailed {
-			reasons = append(reasons, value(region.Region)+": "+oneLine(value(region.Details)))
+	for _, region := range pointer.Value(pointer.Value(v.Properties).ReplicationStatus).Summary {
+		if pointer.Value(region.State) == armcompute.ReplicationStateFailed {
+			reasons = append(reasons, pointer.Value(region.Region)+": "+oneLine(pointer.Value(region.Details)))
 		}
 	}
 	return cmp.Or(strings.Join(reasons, "; "), "Azure gives no reason")
@@ -163,7 +164,7 @@ func (d *Driver) updateVersion(ctx context.Context, at galleryID, c change) erro
 			needed = needed || tags[name] != text
 		}
 		if c.latest != nil {
-			needed = needed || value(old.ExcludeFromLatest) == *c.latest
+			needed = needed || pointer.Value(old.ExcludeFromLatest) == *c.latest
 			profile.ExcludeFromLatest = new(!*c.latest)
 			for _, region := range profile.TargetRegions {
 				// A region's own choice wins over the version's, and must not outlast a withdrawal.

@@ -9,6 +9,7 @@ import (
 	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/content"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 	"github.com/kubenode/packer-plugin-kubenode/internal/wait"
 )
 
@@ -56,13 +57,13 @@ func (d *Driver) awaitPowerOff(ctx context.Context, id string) (disk string, err
 		}
 		return wait.Poll(ctx, d.config.PollInterval, func() (bool, error) {
 			vm, err := get[ahv.Vm](ctx, d.prism, path)
-			if err != nil || value(vm.Data.PowerState) != ahv.POWERSTATE_OFF {
+			if err != nil || pointer.Value(vm.Data.PowerState) != ahv.POWERSTATE_OFF {
 				return false, err
 			}
 			if len(vm.Data.Disks) != 1 {
 				return false, errors.New("the VM no longer has just one disk, and an image holds no more")
 			}
-			disk = value(vm.Data.Disks[0].ExtId)
+			disk = pointer.Value(vm.Data.Disks[0].ExtId)
 			return true, nil
 		})
 	})

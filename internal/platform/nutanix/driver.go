@@ -52,11 +52,3 @@ func (d *Driver) connect() (err error) {
 	}
 	return err
 }
-
-// value reads one of the SDK's optional fields.
-func value[T any](pointer *T) (v T) {
-	if pointer != nil {
-		v = *pointer
-	}
-	return v
-}

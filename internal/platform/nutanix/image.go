@@ -10,6 +10,7 @@ import (
 	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/content"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 // describeImage takes the boot type where that is known: an image does not record it.
@@ -40,7 +41,7 @@ func (d *Driver) readImage(ctx context.Context, id string) (reply[*content.Image
 		return reply[*content.Image]{}, fmt.Errorf("%q is not an image's UUID", id)
 	}
 	image, err := get[*content.Image](ctx, d.prism, imagesPath+"/"+id)
-	if _, ours := platform.ReadTags(readTags(value(value(image.Data).Description))); err == nil && !ours {
+	if _, ours := platform.ReadTags(readTags(pointer.Value(pointer.Value(image.Data).Description))); err == nil && !ours {
 		err = errNotOurs
 	}
 	return image, err
@@ -59,7 +60,7 @@ func (d *Driver) update(ctx context.Context, id, name string, tags map[string]st
 		if name != "" {
 			wanted.Name = &name
 		}
-		if value(wanted.Name) == value(now.Data.Name) && *wanted.Description == *now.Data.Description {
+		if pointer.Value(wanted.Name) == pointer.Value(now.Data.Name) && *wanted.Description == *now.Data.Description {
 			return nil
 		}
 		return d.change(ctx, request{method: http.MethodPut, path: imagesPath + "/" + id, etag: now.etag, body: &wanted})

@@ -10,6 +10,7 @@ import (
 	ahv "github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/ahv/config"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 	"github.com/kubenode/packer-plugin-kubenode/internal/wait"
 )
 
@@ -58,13 +59,13 @@ func (d *Driver) Launch(ctx context.Context, spec platform.Spec) (at platform.En
 // addressOf prefers what IPAM assigned. Windows gives itself a link-local address while it waits for DHCP.
 func addressOf(vm ahv.Vm) string {
 	for _, card := range vm.Nics {
-		info := value(card.NetworkInfo)
-		candidates := []*string{value(value(info.Ipv4Config).IpAddress).Value}
-		for _, learned := range value(info.Ipv4Info).LearnedIpAddresses {
+		info := pointer.Value(card.NetworkInfo)
+		candidates := []*string{pointer.Value(pointer.Value(info.Ipv4Config).IpAddress).Value}
+		for _, learned := range pointer.Value(info.Ipv4Info).LearnedIpAddresses {
 			candidates = append(candidates, learned.Value)
 		}
 		for _, text := range candidates {
-			if address, err := netip.ParseAddr(value(text)); err == nil && !address.IsLinkLocalUnicast() && !address.IsUnspecified() {
+			if address, err := netip.ParseAddr(pointer.Value(text)); err == nil && !address.IsLinkLocalUnicast() && !address.IsUnspecified() {
 				return address.String()
 			}
 		}

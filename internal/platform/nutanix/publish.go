@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 )
 
 // baseOS is for CAPX's imageLookup. Images that cannot take each other's place differ in it.
@@ -36,7 +37,7 @@ func (d *Driver) Publish(ctx context.Context, release platform.Release) (platfor
 		}
 		tags := readTags(*now.Data.Description)
 		if platform.Role(tags[platform.TagRole]) == platform.RolePublished {
-			name = cmp.Or(name, value(now.Data.Name))
+			name = cmp.Or(name, pointer.Value(now.Data.Name))
 		}
 		name = cmp.Or(name, prefix+tags[platform.TagCreated]+"-"+release.Build)
 		namesakes, err := d.prism.list(ctx, imagesPath, name)

@@ -7,6 +7,7 @@ import (
 
 	prism "github.com/nutanix/ntnx-api-golang-clients/prism-go-client/v4/models/prism/v4/config"
 
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
 	"github.com/kubenode/packer-plugin-kubenode/internal/wait"
 )
 
@@ -23,7 +24,7 @@ func (d *Driver) change(ctx context.Context, r request) error {
 	if err != nil {
 		return err
 	}
-	if value(started.Data.ExtId) == "" {
+	if pointer.Value(started.Data.ExtId) == "" {
 		return errors.New("Prism Central named no task")
 	}
 	var misses int
@@ -41,15 +42,15 @@ func (d *Driver) change(ctx context.Context, r request) error {
 }
 
 func outcome(task prism.Task) (done bool, err error) {
-	status := value(task.Status)
+	status := pointer.Value(task.Status)
 	if status != prism.TASKSTATUS_FAILED && status != prism.TASKSTATUS_CANCELED {
 		return status == prism.TASKSTATUS_SUCCEEDED, nil
 	}
 	f := new(failure)
 	for _, message := range task.ErrorMessages {
-		f.add(value(message.Code)+" "+value(message.ErrorGroup), value(message.Message))
+		f.add(pointer.Value(message.Code)+" "+pointer.Value(message.ErrorGroup), pointer.Value(message.Message))
 	}
-	f.add("", value(task.LegacyErrorMessage))
+	f.add("", pointer.Value(task.LegacyErrorMessage))
 	if status == prism.TASKSTATUS_CANCELED {
 		f.add("", "it was cancelled")
 	}

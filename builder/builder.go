@@ -4,6 +4,7 @@ package builder
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/hashicorp/hcl/v2/hcldec"
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
@@ -24,6 +25,8 @@ type Builder struct {
 	config   Config
 	platform platform.Config
 	planned  evidence.Build
+	// fromRecipe is the settings of the recipe's platform block.
+	fromRecipe map[string]string
 }
 
 // ConfigSpec implements packersdk.Builder.
@@ -56,6 +59,13 @@ func (b *Builder) Prepare(raws ...any) (generated, warnings []string, err error)
 	if b.planned, err = b.config.plan(on); err != nil {
 		return nil, nil, err
 	}
+	if b.fromRecipe, err = settings.OfRecipe(b.planned.Plan, b.platform, time.Now()); err != nil {
+		return nil, nil, err
+	}
+	// The template's settings win over the recipe's.
+	if err := settings.FromPacker(append([]any{b.fromRecipe}, raws...), new(Config), b.platform); err != nil {
+		return nil, nil, err
+	}
 	return nil, nil, b.platform.Prepare()
 }
 
@@ -69,5 +79,6 @@ func (b *Builder) decode(on target.Target, raws []any) (err error) {
 // Run implements packersdk.Builder.
 func (b *Builder) Run(ctx context.Context, ui packersdk.Ui, hook packersdk.Hook) (packersdk.Artifact, error) {
 	build := Build{Config: &b.config, Planned: b.planned, Platform: b.platform, Secrets: b.platform.Secrets()}
+	build.Publishing = settings.ForPublishing(b.fromRecipe, b.platform)
 	return build.Run(ctx, ui, hook)
 }

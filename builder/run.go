@@ -34,6 +34,8 @@ type Build struct {
 	Config   *Config
 	Planned  evidence.Build
 	Platform platform.Config
+	// Publishing is the recipe's settings for that, which the manifest keeps.
+	Publishing map[string]string
 	// Secrets are the platform's own credentials, and then the machines'.
 	Secrets []string
 
@@ -146,6 +148,7 @@ func (b *Build) capture(ctx context.Context) error {
 		Name:     b.machine.spec.ImageName, Product: b.machine.spec.Product, Tags: maps.Clone(b.machine.spec.ImageTags), Place: settings.Places(b.Platform),
 	}
 	m.Lock, m.Bundled = b.Planned.Lock, b.Planned.Bundled
+	maps.Copy(m.Place, b.Publishing)
 	maps.Copy(m.Tags, platform.RoleImage.Tag())
 	for _, kind := range []job.Kind{job.Prepare, job.Validate, job.Seal} {
 		result, err := b.folder.Require(kind, b.Planned)

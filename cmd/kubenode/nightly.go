@@ -43,7 +43,7 @@ func newNightly(cmd *cobra.Command, build matrix.Build) (*nightly, error) {
 		return nil, n.planned.unsupported
 	}
 	on := target.Target{Name: build.Target, Platform: build.Platform}
-	n.publishing = drivers.Pick(on, build.Set)
+	n.publishing = maps.Clone(n.planned.platform)
 	maps.Copy(n.publishing, build.Publish)
 	config, err := drivers.Configure(on, n.publishing)
 	if err != nil {

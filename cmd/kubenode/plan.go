@@ -25,6 +25,11 @@ func planCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			for name := range p.plan.Platform {
+				if typed, given := p.overrides[name]; given {
+					p.plan.Platform[name] = typed
+				}
+			}
 			text, err := p.secrets.RedactJSON(p.plan)
 			if err != nil {
 				return err

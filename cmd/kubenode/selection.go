@@ -45,8 +45,12 @@ type planned struct {
 	secrets  secret.Values
 	template *packerrun.Template
 	values   packerrun.Values
+	// overrides is all that the command line set.
+	overrides map[string]string
 	// config is the target's settings, where the template is its own.
 	config platform.Config
+	// platform is the same as text: the recipe's, and over them those of --set.
+	platform map[string]string
 	// bootTest tells that such a template would run one.
 	bootTest bool
 	// unsupported is why there is no template.
@@ -79,7 +83,7 @@ func (s *selection) plan(image string) (p planned, err error) {
 	if err != nil {
 		return p, err
 	}
-	p.recipe = r
+	p.recipe, p.overrides = r, typed
 	if p.unsupported = r.CheckSupport(on); p.unsupported == nil || s.template != "" {
 		if p.template, err = packerrun.LoadTemplate(on, s.template); err != nil {
 			return p, err
@@ -96,7 +100,10 @@ func (s *selection) plan(image string) (p planned, err error) {
 		// Split has refused a value that is no bool.
 		skip, _ := strconv.ParseBool(typed["skip_boot_test"])
 		p.bootTest = !skip
-		p.config, err = drivers.Configure(on, drivers.Pick(on, typed))
+		if p.platform, err = drivers.Over(on, p.plan, typed); err != nil {
+			return p, err
+		}
+		p.config, err = drivers.Configure(on, p.platform)
 	}
 	return p, err
 }

@@ -3,7 +3,10 @@ package drivers
 
 import (
 	"fmt"
+	"maps"
+	"time"
 
+	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform/aws"
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform/azure"
@@ -44,6 +47,17 @@ func Pick(on target.Target, typed map[string]string) map[string]string {
 		}
 	}
 	return picked
+}
+
+// Over returns the plan's settings for the target, with those of typed that are the target's own laid over them.
+func Over(on target.Target, p *plan.Plan, typed map[string]string) (map[string]string, error) {
+	config, err := NewConfig(on)
+	if err != nil {
+		return nil, err
+	}
+	all, err := settings.OfRecipe(p, config, time.Now())
+	maps.Copy(all, Pick(on, typed))
+	return all, err
 }
 
 // Configure reads a target's settings as --set takes them.

@@ -55,7 +55,8 @@ type Manifest struct {
 	Evidence   Evidence          `json:"evidence"`
 	Captured   platform.Image    `json:"captured"`
 
-	// Name, Product and Tags are the image's own. Place is the target's settings that say where it is.
+	// Name, Product and Tags are the image's own. Place is the target's settings that say where it is,
+	// and the recipe's for publishing it.
 	Name    string            `json:"name,omitempty"`
 	Product platform.Product  `json:"product,omitzero"`
 	Tags    map[string]string `json:"tags,omitempty"`

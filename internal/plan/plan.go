@@ -20,6 +20,9 @@ type Plan struct {
 	OSName   string         `json:"os_name"`
 	Target   string         `json:"target,omitempty"`
 	Settings map[string]any `json:"settings"`
+	// Platform is the recipe's settings for the target's driver, as --set takes them; PlatformOrigins has FILE:LINE of each.
+	Platform        map[string]string `json:"platform_settings,omitempty"`
+	PlatformOrigins map[string]string `json:"-"`
 	// Environment is for the agent's downloads and scripts. The image does not keep it.
 	Environment map[string]string `json:"environment,omitempty"`
 	Mirror      Mirror            `json:"mirror,omitzero"`

@@ -19,6 +19,10 @@ func (p *Plan) Text() string {
 	}
 	out.WriteString("\n\nsettings\n")
 	writeFields(&out, "  ", p.Settings, "")
+	if len(p.Platform) > 0 {
+		out.WriteString("\nplatform\n")
+		writeFields(&out, "  ", p.Platform, "")
+	}
 	if len(p.Environment) > 0 {
 		out.WriteString("\nenvironment\n")
 		writeFields(&out, "  ", p.Environment, "")

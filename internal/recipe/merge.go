@@ -25,6 +25,7 @@ var fileSchema = &hcl.BodySchema{
 		{Type: "locals"},
 		{Type: "environment"},
 		{Type: "source", LabelNames: []string{"platform"}},
+		{Type: "platform", LabelNames: []string{"platform"}},
 		{Type: "require"},
 		{Type: "step", LabelNames: []string{"name"}},
 		{Type: "goss", LabelNames: []string{"name"}},
@@ -118,6 +119,8 @@ func (r *Recipe) mergeBlock(block *hcl.Block) hcl.Diagnostics {
 		return diags
 	case "source":
 		return r.declareSource(block)
+	case "platform":
+		return r.declarePlatform(block)
 	case "require":
 		r.requirements = append(r.requirements, block)
 	case "step":

@@ -23,6 +23,7 @@ type Recipe struct {
 	settings     map[string]*setting
 	locals       map[string]*hcl.Attribute
 	sources      map[string]*hcl.Block
+	platforms    map[string]hcl.Attributes
 	steps        []*step
 	stepIndex    map[string]*step
 	specs        []*hcl.Block
@@ -43,6 +44,7 @@ func Load(image string) (*Recipe, error) {
 		settings:  map[string]*setting{},
 		locals:    map[string]*hcl.Attribute{},
 		sources:   map[string]*hcl.Block{},
+		platforms: map[string]hcl.Attributes{},
 		files:     map[string]*file{},
 		stepIndex: map[string]*step{},
 	}
@@ -87,7 +89,7 @@ func (r *Recipe) Plan(t target.Target, overrides map[string]string) (*plan.Plan,
 		p.Settings = s.settingValues()
 		p.Arch = plan.Arch(cmp.Or(s.text("setting", "architecture"), string(plan.AMD64)))
 		p.OSName = cmp.Or(s.text("local", "os_name"), r.Name)
-		diags = slices.Concat(s.compileMirror(p), s.compileSource(p, t), s.compileEnvironment(p), s.compileSteps(p), s.compileSpecs(p))
+		diags = slices.Concat(s.compileMirror(p), s.compileSource(p, t), s.compilePlatform(p), s.compileEnvironment(p), s.compileSteps(p), s.compileSpecs(p))
 	}
 	if diags.HasErrors() {
 		return nil, nil, s.secrets.RedactError(r.explain(diags))

@@ -65,6 +65,8 @@ func changes() map[string]change {
 		"containerd":                              {value: "2.2.1"},
 		"containerd_drop_ins":                     {value: `{ debug = "debug.level = 'debug'" }`},
 		"containerd_image_pull_progress_timeout":  {value: "10m"},
+		"containerd_sha256":                       {value: strings.Repeat("0", 64)},
+		"containerd_url":                          {value: url},
 		"cri_dockerd":                             {value: "0.4.0", with: docker},
 		"crictl":                                  {value: "1.35.0"},
 		"debug_tools":                             {value: "true"},

@@ -5,7 +5,6 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
-	"github.com/kubenode/packer-plugin-kubenode/internal/suggest"
 	"github.com/kubenode/packer-plugin-kubenode/internal/target"
 )
 
@@ -21,15 +20,10 @@ var sourceFields = map[string]func(*plan.Source) any{
 
 // declareSource lets a later block replace an earlier one.
 func (r *Recipe) declareSource(block *hcl.Block) hcl.Diagnostics {
-	platform := block.Labels[0]
-	if sourceFields[platform] == nil {
-		var platforms []string
-		for known := range sourceFields {
-			platforms = append(platforms, known)
-		}
-		return problem(&block.DefRange, "kubenode has no builder for the platform %q. %s", platform, suggest.For(platform, platforms))
+	if diags := checkPlatformName(block); diags.HasErrors() {
+		return diags
 	}
-	r.sources[platform] = block
+	r.sources[block.Labels[0]] = block
 	return nil
 }
 

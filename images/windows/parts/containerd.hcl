@@ -1,3 +1,19 @@
+setting "containerd_url" {
+  description = "The address of containerd's archive, which must hold the version that containerd names. Empty means that release on GitHub."
+  type        = string
+  default     = ""
+}
+
+setting "containerd_sha256" {
+  description = "The SHA-256 of that archive, or the URL of a checksum file that lists it. Empty means the archive's URL with .sha256sum added."
+  type        = string
+  default     = ""
+  validation {
+    condition     = can(regex("^([0-9A-Fa-f]{64}|https?://.+)?$", setting.containerd_sha256))
+    error_message = "Give 64 hexadecimal digits, or an http or https URL."
+  }
+}
+
 setting "containerd_drop_ins" {
   description = "Further containerd configuration: TOML texts by name, applied in the order of the names."
   type        = map(string)
@@ -21,6 +37,9 @@ setting "containerd_image_pull_progress_timeout" {
 locals {
   uses_containerd   = setting.runtime == "containerd"
   containerd_folder = "C:\\Program Files\\containerd"
+
+  containerd_archive = setting.containerd_url != "" ? setting.containerd_url : local.containerd_url
+  containerd_digest  = try(lower(regex("^[0-9A-Fa-f]{64}$", setting.containerd_sha256)), "")
 
   # A JSON string is a TOML string too.
   containerd_base = <<-EOT
@@ -58,8 +77,9 @@ locals {
 
 require {
   condition = local.uses_containerd || (setting.containerd == local.default_containerd &&
-  length(setting.containerd_drop_ins) == 0 && setting.containerd_image_pull_progress_timeout == "")
-  error_message = "Docker has no use for containerd, containerd_drop_ins or containerd_image_pull_progress_timeout. Leave them out, or set runtime to containerd."
+  length(setting.containerd_drop_ins) == 0 && setting.containerd_image_pull_progress_timeout == "" &&
+  setting.containerd_url == "" && setting.containerd_sha256 == "")
+  error_message = "Docker has no use for containerd, containerd_url, containerd_sha256, containerd_drop_ins or containerd_image_pull_progress_timeout. Leave them out, or set runtime to containerd."
 }
 
 require {
@@ -78,8 +98,9 @@ step "containerd" {
   description = "Install containerd"
   when        = local.uses_containerd
   archive {
-    url              = local.containerd_url
-    checksum_url     = "${local.containerd_url}.sha256sum"
+    url              = local.containerd_archive
+    sha256           = local.containerd_digest
+    checksum_url     = local.containerd_digest != "" ? "" : setting.containerd_sha256 != "" ? setting.containerd_sha256 : "${local.containerd_archive}.sha256sum"
     directory        = local.containerd_folder
     strip_components = 1
   }

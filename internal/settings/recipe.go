@@ -1,0 +1,45 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
+)
+
+// Timestamp, in a recipe's platform block, becomes the Unix time of the build. The plan keeps it, and so stays the same.
+const Timestamp = "<timestamp>"
+
+// OfRecipe returns the plan's settings for its driver, as FromText takes them. It tries each on config.
+func OfRecipe(p *plan.Plan, config any, now time.Time) (map[string]string, error) {
+	fields, typed := Fields(config), map[string]string{}
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(p.Platform)) {
+		typed[name] = strings.ReplaceAll(p.Platform[name], Timestamp, strconv.FormatInt(now.Unix(), 10))
+		var err error
+		switch field, known := fields[name]; {
+		case !known:
+			err = unknown(name, fields)
+		case field.Use == Secret:
+			err = fmt.Errorf("%s is secret, and a plan would show it. Remove it, and set its environment variable", name)
+		default:
+			err = field.parse(name, typed[name])
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", p.PlatformOrigins[name], err))
+		}
+	}
+	return typed, errors.Join(errs...)
+}
+
+// ForPublishing returns those of the settings that only publishing reads.
+func ForPublishing(typed map[string]string, config any) map[string]string {
+	fields, kept := Fields(config), maps.Clone(typed)
+	maps.DeleteFunc(kept, func(name, _ string) bool { return fields[name].Use != Publish })
+	return kept
+}

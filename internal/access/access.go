@@ -59,8 +59,9 @@ func (c *Credentials) Secrets() []string {
 	return []string{c.Password, c.PFXPassword, base64.StdEncoding.EncodeToString(c.CertificatePFX), c.HostPrivateKey}
 }
 
-// password has three of Windows' four classes of character, and none that a shell, XML or JSON treats specially.
-func password() string {
+// Password is random. It has three of the four classes of character, as Windows and Azure ask, and none that a shell,
+// XML or JSON treats specially.
+func Password() string {
 	for {
 		text := strings.ToLower(rand.Text()[:12]) + rand.Text()[:20]
 		if strings.ContainsAny(text, "234567") && strings.ToUpper(text) != text && strings.ToLower(text) != text {
@@ -70,7 +71,7 @@ func password() string {
 }
 
 func (c *Credentials) makeWindows(hostName string) error {
-	c.Password, c.PFXPassword = password(), password()
+	c.Password, c.PFXPassword = Password(), Password()
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {
 		return err

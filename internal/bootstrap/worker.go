@@ -1,0 +1,103 @@
+package bootstrap
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/kubenode/packer-plugin-kubenode/scripts"
+)
+
+const (
+	sshPort         = 22
+	defaultLogsPort = 10250
+	metricsPort     = 9182
+)
+
+// WorkerSettings are what the Windows Machine Config Operator needs of a machine.
+type WorkerSettings struct {
+	// HostName is a lower-case DNS label of at most 15 characters. Left empty, the machine keeps its own, in lower case.
+	HostName string
+	// User is a local account, which is made if it is missing.
+	User, Password string
+	// KeepPassword uses Password only for an account that is missing or disabled.
+	KeepPassword bool
+	// AuthorizedKey is the operator's public key, as a line of authorized_keys.
+	AuthorizedKey string
+	// LogsPort is the kubelet's, 10250 unless given.
+	LogsPort int
+}
+
+var (
+	hostName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,13}[a-z0-9])?$`)
+	userName = regexp.MustCompile(`^\w([-.\w]{0,18}[-\w])?$`)
+)
+
+// Worker is one line of PowerShell, for SYSTEM to run, that readies a machine for the operator. It is ASCII, holds
+// none of " % & < > and ^, and takes about 4.5 KB. It can be repeated. If it has to rename the machine it stops sshd,
+// ends, and lets Windows restart 15 seconds later. On failure it says why on standard error and exits with 1.
+func Worker(s WorkerSettings) (string, error) {
+	key, err := authorizedKey(s.AuthorizedKey)
+	if err := errors.Join(err, s.check()); err != nil {
+		return "", err
+	}
+	ports := []int{sshPort, metricsPort, cmp.Or(s.LogsPort, defaultLogsPort)}
+	slices.Sort(ports)
+	return Call(scripts.Windows("Initialize-Worker.ps1"), object{
+		"HostName": s.HostName, "User": s.User, "Password": s.Password, "KeepPassword": s.KeepPassword,
+		"AuthorizedKey": key, "Ports": slices.Compact(ports),
+	})
+}
+
+func (s WorkerSettings) check() error {
+	switch {
+	case s.HostName != "" && (!hostName.MatchString(s.HostName) || strings.Trim(s.HostName, "0123456789") == ""):
+		return fmt.Errorf("%q cannot name a Windows node: use at most 15 lower-case letters, digits and inner hyphens, and not digits alone", s.HostName)
+	case !userName.MatchString(s.User):
+		return fmt.Errorf("%q cannot name the operator's account: use a local one, of at most 20 letters, digits, dots, hyphens and underscores", s.User)
+	case s.LogsPort < 0 || s.LogsPort > 65535:
+		return fmt.Errorf("%d cannot be the port for container logs: use 1 to 65535", s.LogsPort)
+	}
+	return CheckPassword(s.User, s.Password)
+}
+
+// CheckPassword applies Windows Server's default policy and Azure's lengths, since a machine that refuses its password
+// has no way to say so. Its errors do not hold the password.
+func CheckPassword(user, password string) error {
+	const shortest, longest = 8, 123
+	symbol := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	kinds := 0
+	for _, kind := range []func(rune) bool{unicode.IsUpper, unicode.IsLower, unicode.IsDigit, symbol} {
+		if strings.ContainsFunc(password, kind) {
+			kinds++
+		}
+	}
+	switch length := len(utf16.Encode([]rune(password))); {
+	case length < shortest || length > longest:
+		return fmt.Errorf("the account's password must have %d to %d characters", shortest, longest)
+	case strings.ContainsFunc(password, unicode.IsControl):
+		return errors.New("the account's password holds a control character, such as a line break: remove it")
+	case kinds < 3:
+		return errors.New("the account's password needs three of these: upper case, lower case, digits, symbols")
+	case len(user) >= 3 && strings.Contains(strings.ToLower(password), strings.ToLower(user)):
+		return errors.New("the account's password holds the account's name, which Windows refuses")
+	}
+	return nil
+}
+
+// authorizedKey drops the comment, which need not be ASCII.
+func authorizedKey(text string) (string, error) {
+	key, _, options, rest, err := ssh.ParseAuthorizedKey([]byte(text))
+	if err != nil || len(options) > 0 || len(bytes.TrimSpace(rest)) > 0 {
+		return "", errors.New("the operator's SSH key must be one public key without options, as ssh-keygen -y prints it")
+	}
+	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key))), nil
+}

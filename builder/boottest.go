@@ -63,7 +63,7 @@ func (b *Build) newNode(extra boottest.Extra) (*boottest.Test, *machine, error) 
 	}
 	b.hide(test.Secrets())
 	userData, err := test.UserData(extra)
-	spec := platform.NewSpec(b.Planned.Plan, platform.NewID(), b.Planned.Started)
+	spec := platform.NewSpec(b.Planned.Plan, b.Config.Variant, platform.NewID(), b.Planned.Started)
 	spec.Source, spec.Node = b.machine.spec.Source, &platform.Node{Image: b.manifest.Captured, UserData: userData}
 	return test, &machine{spec: spec}, err
 }

@@ -33,9 +33,7 @@ type console interface {
 }
 
 func (b *Build) newMachine() (*machine, error) {
-	spec := platform.NewSpec(b.Planned.Plan, platform.NewID(), b.Planned.Started)
-	spec.Product.Variant = b.Config.Variant
-	spec.ImageTags[platform.TagSeries] = spec.Product.Series(b.Planned.Plan.Target)
+	spec := platform.NewSpec(b.Planned.Plan, b.Config.Variant, platform.NewID(), b.Planned.Started)
 	credentials, err := access.New(spec.OS, spec.ID, "kubenode")
 	if err != nil {
 		return nil, err

@@ -20,13 +20,10 @@ func (b *Build) preflight(ctx context.Context) (err error) {
 	if _, err := agentbin.Read(p.OS, p.Arch); err != nil {
 		return err
 	}
-	if err := b.store.UseMirror(&p.Mirror); err != nil {
-		return err
-	}
-	b.hide(p.Mirror.Login.Secrets())
 	b.machine.spec.Source, err = b.Planned.Resolve(ctx, b.store, func(ctx context.Context, source plan.Source) (platform.Source, error) {
 		return b.driver.Preflight(ctx, b.machine.spec, source)
 	})
+	b.hide(p.Mirror.Login.Secrets())
 	if err != nil {
 		return err
 	}

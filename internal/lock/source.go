@@ -17,7 +17,7 @@ type FindSource func(context.Context, plan.Source) (platform.Source, error)
 // SourceOn asks the driver, for a machine that is never launched.
 func SourceOn(driver platform.Driver, p *plan.Plan) FindSource {
 	return func(ctx context.Context, source plan.Source) (platform.Source, error) {
-		spec := platform.NewSpec(p, platform.NewID(), time.Now())
+		spec := platform.NewSpec(p, "", platform.NewID(), time.Now())
 		credentials, err := access.New(spec.OS, spec.ID, "kubenode")
 		if err != nil {
 			return platform.Source{}, err

@@ -42,9 +42,10 @@ func NewID() string { return "kn" + strings.ToLower(rand.Text()[:10]) }
 
 var unfitForName = regexp.MustCompile(`[^0-9A-Za-z.-]+`)
 
-// NewSpec describes a machine for that plan, as yet without its Source and Access.
-func NewSpec(p *plan.Plan, id string, now time.Time) Spec {
+// NewSpec describes a machine for that plan and Product.Variant, as yet without its Source and Access.
+func NewSpec(p *plan.Plan, variant, id string, now time.Time) Spec {
 	name, product := p.Image, ProductOf(p)
+	product.Variant = variant
 	if product.Kubernetes != "" {
 		name += "-v" + product.Kubernetes
 	}

@@ -28,7 +28,7 @@ func (s *session) newBuild(t *testing.T) *build {
 	now := s.next()
 	b := &build{
 		session: s, t: t, driver: s.driver(t, nil),
-		spec: platform.NewSpec(s.plan, platform.NewID(), now), node: platform.NewSpec(s.plan, platform.NewID(), now),
+		spec: platform.NewSpec(s.plan, "", platform.NewID(), now), node: platform.NewSpec(s.plan, "", platform.NewID(), now),
 	}
 	b.spec.Access = s.credentials.Access
 	return b

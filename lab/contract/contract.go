@@ -78,7 +78,7 @@ func (s *session) undisturbed(t *testing.T) []string {
 			t.Errorf("the node %s is named %q", b.node.ID, node.Spec.ComputerName)
 		}
 	}
-	locked, err := b.driver.Preflight(t.Context(), platform.NewSpec(s.plan, platform.NewID(), s.next()), b.spec.Source.Locked)
+	locked, err := b.driver.Preflight(t.Context(), platform.NewSpec(s.plan, "", platform.NewID(), s.next()), b.spec.Source.Locked)
 	if err != nil || locked.ID != b.spec.Source.ID {
 		t.Errorf("the source %s, once locked, resolves to %s: %v", b.spec.Source.ID, locked.ID, err)
 	}

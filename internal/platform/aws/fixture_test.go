@@ -135,7 +135,7 @@ func (f *fixture) driver(t *testing.T, layers ...set) *aws.Driver {
 func (f *fixture) preflight(t *testing.T, driver *aws.Driver, image string, typed set) (spec platform.Spec, err error) {
 	p, _, err := recipe.Compile(image, target.AMI, typed)
 	must(t, err)
-	spec = platform.NewSpec(p, platform.NewID(), time.Now())
+	spec = platform.NewSpec(p, "", platform.NewID(), time.Now())
 	spec.Access = f.credentials[p.OS].Access
 	spec.Source, err = driver.Preflight(t.Context(), spec, p.Source)
 	return spec, err

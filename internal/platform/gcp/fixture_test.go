@@ -77,7 +77,7 @@ func (f *fixture) spec(os plan.OS) platform.Spec {
 		credentials, err = access.New(os, "host", "kubenode")
 	}
 	f.must(err)
-	spec := platform.NewSpec(p, platform.NewID(), time.Now())
+	spec := platform.NewSpec(p, "", platform.NewID(), time.Now())
 	spec.Access = credentials.Access
 	return spec
 }

@@ -69,7 +69,7 @@ func (f *fixture) spec(d *nutanix.Driver, image string) platform.Spec {
 		credentials, err = access.New(p.OS, "host", "kubenode")
 	}
 	f.must(err)
-	spec := platform.NewSpec(p, platform.NewID(), time.Now())
+	spec := platform.NewSpec(p, "", platform.NewID(), time.Now())
 	spec.Access = credentials.Access
 	spec.Source, err = d.Preflight(f.Context(), spec, source(image))
 	f.must(err)

@@ -94,7 +94,7 @@ func newSpec(osName string) platform.Spec {
 	if strings.HasPrefix(osName, "windows") {
 		p.OS = plan.Windows
 	}
-	return platform.NewSpec(p, platform.NewID(), time.Now())
+	return platform.NewSpec(p, "", platform.NewID(), time.Now())
 }
 
 func template(name string) plan.Source {

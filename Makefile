@@ -6,6 +6,8 @@ PREFIX  ?= $(HOME)/.local
 SET     ?=
 # Flags for go test, e.g. TEST_FLAGS=-json to see each result as it comes.
 TEST_FLAGS ?=
+# The keys that bench measures, e.g. ONLY=plan_ms,overlap. Empty means all.
+ONLY ?=
 
 TOOLS := $(or $(KUBENODE_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kubenode/tools)
 export PATH := $(TOOLS)/bin:$(PATH)
@@ -13,7 +15,7 @@ export PATH := $(TOOLS)/bin:$(PATH)
 GO_BUILD  := go build -ldflags='-s -w'
 SET_FLAGS  = $(addprefix --set ,$(SET))
 
-.PHONY: FORCE build programs agents install demo test test-full test-acceptance ready lint generate tools packer lab clean
+.PHONY: FORCE build programs agents install demo test test-full test-acceptance bench ready lint generate tools packer lab clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -74,6 +76,12 @@ test-full: ready
 # On real accounts: see docs/testing.md.
 test-acceptance: build packer
 	go test -count=1 -v -timeout 0 -run TestAcceptance ./e2e
+
+# See docs/performance.md.
+bench: programs packer lab-windows lab-qemu
+	@scripts/setup/tools.sh ansible
+	@$(GO_BUILD) -o bin/ ./lab/bench
+	@bin/bench -only='$(ONLY)' -output=output
 
 # Compiling and installing overlap. The tools go one at a time, since apt does.
 ready:

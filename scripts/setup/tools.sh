@@ -74,6 +74,8 @@ install_qemu-uefi() { debian_packages ovmf qemu-efi-aarch64 qemu-system-arm; }
 
 install_pywinrm() { debian_packages python3-winrm python3-requests-ntlm; }
 
+install_ansible() { { have ansible-playbook && have ssh; } || debian_packages ansible openssh-client; }
+
 for tool; do
   declare -F "install_$tool" >/dev/null || die "no such tool: $tool"
   "install_$tool"

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -105,6 +106,7 @@ func installWindowsFeature(s *state.System, p struct{ Name []string }, r *reply)
 		return nil
 	}
 
+	time.Sleep(s.Faults.FeatureInstallTime)
 	changed := []object{}
 	for _, f := range features {
 		if err := enableFeature(s, f); err != nil {
@@ -158,6 +160,7 @@ func dism(args []string) error {
 		if err != nil {
 			return err
 		}
+		time.Sleep(s.Faults.FeatureInstallTime)
 		for _, f := range features {
 			if disable {
 				needsReboot, err := disableFeature(s, f)

@@ -79,6 +79,8 @@ type Faults struct {
 	SysprepSticks bool
 	// RebootNeverHappens lets shutdown /r succeed and do nothing.
 	RebootNeverHappens bool
+	// FeatureInstallTime is how long each run of Install-WindowsFeature or DISM takes. Keep it under a minute.
+	FeatureInstallTime time.Duration
 }
 
 // InstallState is how far a feature or capability is installed.

@@ -1,0 +1,29 @@
+package usage
+
+import (
+	"bufio"
+	"crypto/rand"
+	"os/exec"
+	"testing"
+)
+
+func TestOnlyMarkedProcessesCountAndTheirPeakOutlivesThem(t *testing.T) {
+	mark := rand.Text()
+	meter := Start(mark)
+	defer meter.Stop()
+	shell := exec.CommandContext(t.Context(), "sh", "-c", `text=$(printf '%20000000s' x); text=; echo ready; read -r _`)
+	shell.Env = []string{"MARK=" + mark}
+	input, _ := shell.StdinPipe()
+	output, _ := shell.StdoutPipe()
+	if err := shell.Start(); err != nil {
+		t.Fatal(err)
+	}
+	if !bufio.NewScanner(output).Scan() {
+		t.Fatal("the shell said nothing")
+	}
+	meter.PeakMiB()
+	_, _ = input.Close(), shell.Wait()
+	if peaks := meter.PeakMiB(); len(peaks) != 1 || peaks["sh"] < 19 || peaks["sh"] > 200 {
+		t.Error(peaks)
+	}
+}

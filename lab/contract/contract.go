@@ -4,9 +4,7 @@ package contract
 import (
 	"context"
 	"io"
-	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
@@ -51,7 +49,7 @@ func Run(t *testing.T, subject Subject) {
 		})
 	}
 	each(t, "interrupted", operations, func(t *testing.T, operation string) {
-		s.endsCleanly(t, s.endAt(t, operation, cloud.None))
+		s.endsCleanly(t, endAt(t, s.cloud.Hooks(), operation, cloud.None))
 	})
 	each(t, "killed", operations, s.killed)
 	if subject.Publish != nil {
@@ -92,13 +90,7 @@ func (s *session) undisturbed(t *testing.T) []string {
 
 // outlasts gives the first request of each of those operations a fault that passes.
 func (s *session) outlasts(t *testing.T, fault cloud.Fault, operations []string) {
-	var struck sync.Map
-	s.cloud.Hooks().Set(func(operation string) cloud.Fault {
-		if _, again := struck.LoadOrStore(operation, true); again || !slices.Contains(operations, operation) {
-			return cloud.None
-		}
-		return fault
-	})
+	failOnce(s.cloud.Hooks(), fault, operations)
 	b := s.newBuild(t)
 	err := b.run(t.Context())
 	s.cloud.Hooks().Set(nil)
@@ -128,7 +120,7 @@ func (s *session) endsCleanly(t *testing.T, ctx context.Context) {
 func (s *session) killed(t *testing.T, operation string) {
 	b := s.newBuild(t)
 	b.killed = true
-	err := b.run(s.endAt(t, operation, cloud.Refuse))
+	err := b.run(endAt(t, s.cloud.Hooks(), operation, cloud.Refuse))
 	s.cloud.Hooks().Set(nil)
 	s.cleanUp(t)
 	// A build killed in its last request has finished its image, which is then no leftover.
@@ -139,22 +131,6 @@ func (s *session) killed(t *testing.T, operation string) {
 	}
 	t.Log(err)
 	s.wantNothing(t)
-}
-
-// endAt returns a context that ends when that operation arrives. All later requests get that fault.
-func (s *session) endAt(t *testing.T, operation string, later cloud.Fault) context.Context {
-	ctx, cancel := context.WithCancel(t.Context())
-	t.Cleanup(cancel)
-	s.cloud.Hooks().Set(func(arrived string) cloud.Fault {
-		if ctx.Err() != nil {
-			return later
-		}
-		if arrived == operation {
-			cancel()
-		}
-		return cloud.None
-	})
-	return ctx
 }
 
 func (s *session) wantImage(t *testing.T, b *build) {

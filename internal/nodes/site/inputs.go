@@ -1,0 +1,85 @@
+package site
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/settings"
+)
+
+// linuxWorker returns the first Linux worker that is a Machine, and reads its providerSpec into spec.
+func (in Inputs) linuxWorker(spec any) (Machine, error) {
+	for _, machine := range in.Facts.LinuxWorkers {
+		if len(machine.ProviderSpec) > 0 {
+			return machine, machine.decode(spec)
+		}
+	}
+	return Machine{}, errors.New("the cluster has no Linux worker among its Machines, and Windows workers join the network of one. " +
+		"Scale a Linux MachineSet in openshift-machine-api to at least 1")
+}
+
+func (m Machine) decode(spec any) error {
+	if err := json.Unmarshal(m.ProviderSpec, spec); err != nil {
+		return fmt.Errorf("the providerSpec of %s cannot be read: %w. Is the cluster on this platform?", m.Name, err)
+	}
+	return nil
+}
+
+// secret returns those keys of a Secret, trimmed and in order. The remedy ends its errors: "Set X and Y". Its caller
+// hides those that are secret.
+func (in Inputs) secret(ctx context.Context, namespace, name, remedy string, keys ...string) ([]string, error) {
+	data, err := in.Store.Secret(ctx, namespace, name)
+	if err != nil {
+		return nil, fmt.Errorf("the cloud's login cannot be read: %w. %s", err, remedy)
+	}
+	values := make([]string, len(keys))
+	for i, key := range keys {
+		if values[i] = strings.TrimSpace(string(data[key])); values[i] == "" {
+			return nil, fmt.Errorf("the Secret %s/%s has no key %q. %s", namespace, name, key, remedy)
+		}
+	}
+	return values, nil
+}
+
+// number reads a variable into a setting, which keeps its value if the variable is empty.
+func (in Inputs) number(name string, setting *int) error {
+	text := in.Variable(name)
+	if text == "" {
+		return nil
+	}
+	value, err := strconv.ParseInt(text, 10, 32)
+	if err != nil || value < 1 {
+		return fmt.Errorf("%s is %q: set it to a whole number above 0, without a unit", name, text)
+	}
+	*setting = int(value)
+	return nil
+}
+
+// userTags are byoh.sh's two, by its names for them.
+func (in Inputs) userTags() map[string]string {
+	tags := map[string]string{}
+	for tag, variable := range map[string]string{"Environment": "ENVIRONMENT_TAG", "ManagedBy": "MANAGED_BY_TAG"} {
+		if value := in.Variable(variable); value != "" {
+			tags[tag] = value
+		}
+	}
+	return tags
+}
+
+// configure lays Settings over what a finder has filled in, checks the result and hides its secrets. More are further
+// structs of settings.
+func (in Inputs) configure(config platform.Config, more ...any) error {
+	if err := settings.FromText(in.Settings, append(more, config)...); err != nil {
+		return err
+	}
+	err := config.Prepare()
+	for _, secret := range config.Secrets() {
+		in.Hide(secret)
+	}
+	return err
+}

@@ -120,6 +120,11 @@ const rulesKey = state.ServicesKey + `\SharedAccess\Parameters\FirewallPolicy\Fi
 func ruleString(rule state.FirewallRule) string {
 	text := fmt.Sprintf("v2.30|Action=%s|Active=%s|Dir=%s|",
 		rule.Action, strings.ToUpper(strconv.FormatBool(rule.Enabled)), strings.TrimSuffix(rule.Direction, "bound"))
+	for _, port := range rule.LocalPort {
+		if port != state.Any {
+			text += "LPort=" + port + "|"
+		}
+	}
 	for _, address := range rule.RemoteAddress {
 		if address != state.Any {
 			text += "RA4=" + address + "|"

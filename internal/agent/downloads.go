@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	parallelDownloads = 4
+	// parallelDownloads is more than a built-in image has: a server may be slow for each file, on a network that is not.
+	parallelDownloads = 16
 	transferInterval  = 5 * time.Second
 )
 

@@ -40,11 +40,10 @@ type part struct {
 
 type side struct {
 	timing
-	Parts        []part `json:"parts"`
-	ChecksPassed int    `json:"checks_passed"`
+	Parts []part `json:"parts"`
 }
 
-// measureAnsible times one side while the other's guest is idle. What is not timed runs side by side.
+// measureAnsible times one side while the other's guest is idle.
 func measureAnsible(ctx context.Context, b *bench) (_ []score.Result, err error) {
 	site, err := b.startDebianSite(ctx)
 	if err != nil {
@@ -66,26 +65,26 @@ func measureAnsible(ctx context.Context, b *bench) (_ []score.Result, err error)
 	if err != nil {
 		return nil, err
 	}
-	if err := together(
-		func() (err error) { ours.ChecksPassed, err = ourGuest.validate(ctx, site.plan); return err },
-		func() (err error) {
-			if err = theirGuest.takeAgentFrom(ctx, ourGuest); err == nil {
-				theirs.ChecksPassed, err = theirGuest.validate(ctx, site.plan)
-			}
-			if err != nil {
-				return fmt.Errorf("the playbook did not reach the plan's state: %w", err)
-			}
-			return nil
-		},
-	); err != nil {
+	version, err := exec.CommandContext(ctx, "ansible-playbook", "--version").Output()
+	if err != nil {
 		return nil, err
 	}
-	version, err := exec.CommandContext(ctx, "ansible-playbook", "--version").Output()
-	return []score.Result{{
-		Value:   new(theirs.Seconds / ours.Seconds),
-		Summary: fmt.Sprintf("Ansible %.0f s, ours %.0f s; its guest passes all %d checks", theirs.Seconds, ours.Seconds, theirs.ChecksPassed),
-		Raw:     map[string]any{"kubenode": ours, "ansible": theirs, "ansible_version": strings.SplitN(string(version), "\n", 2)[0]},
-	}}, err
+	result := score.Result{Value: new(theirs.Seconds / ours.Seconds), Summary: fmt.Sprintf("Ansible %.0f s, ours %.0f s", theirs.Seconds, ours.Seconds)}
+	fmt.Fprintln(b.log, result.Summary)
+	// Our own guest's checks are left to the tests, which run them in every build.
+	checks := 0
+	if err = theirGuest.takeAgentFrom(ctx, ourGuest); err == nil {
+		checks, err = theirGuest.validate(ctx, site.plan)
+	}
+	if err != nil {
+		result.Shortfall = "its guest is not shown to be in the plan's state: see the log"
+	} else {
+		result.Summary += fmt.Sprintf("; its guest passes all %d of our checks", checks)
+	}
+	result.Raw = map[string]any{
+		"kubenode": ours, "ansible": theirs, "checks_on_ansibles_guest": checks, "ansible_version": strings.SplitN(string(version), "\n", 2)[0],
+	}
+	return []score.Result{result}, err
 }
 
 func together(first, second func() error) error {

@@ -151,7 +151,7 @@ func (g *debianGuest) installAgent(ctx context.Context) error {
 	return g.agent.Install(ctx, program)
 }
 
-// takeAgentFrom also takes the other's list of what each archive gave, so that both guests face the same checks.
+// takeAgentFrom also takes the other's list of what each archive gave, so that the checks cover those files.
 func (g *debianGuest) takeAgentFrom(ctx context.Context, other *debianGuest) error {
 	const tar = "sudo -n tar -C /var/lib/kubenode-build "
 	var lists bytes.Buffer

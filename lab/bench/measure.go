@@ -26,25 +26,16 @@ type timing struct {
 }
 
 func (b *bench) startTiming() (stop func() timing) {
-	before, began := b.cpuSeconds(), time.Now()
+	before, began := b.meter.CPUSeconds(), time.Now()
 	return func() timing {
 		spent := timing{Seconds: seconds(time.Since(began)), CPUSeconds: map[string]float64{}}
-		for name, now := range b.cpuSeconds() {
+		for name, now := range b.meter.CPUSeconds() {
 			if used := math.Round((now-before[name])*100) / 100; used > 0 {
 				spent.CPUSeconds[name] = used
 			}
 		}
 		return spent
 	}
-}
-
-func (b *bench) cpuSeconds() map[string]float64 {
-	used := b.meter.CPUSeconds()
-	var own syscall.Rusage
-	if syscall.Getrusage(syscall.RUSAGE_SELF, &own) == nil {
-		used["bench"] = time.Duration(own.Utime.Nano() + own.Stime.Nano()).Seconds()
-	}
-	return used
 }
 
 func seconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }

@@ -101,10 +101,18 @@ func (s *slowMirror) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for name, values := range whole.Header() {
 		w.Header()[name] = values
 	}
-	w.WriteHeader(whole.Code)
+	if w.WriteHeader(whole.Code); whole.Code >= http.StatusMultipleChoices {
+		return
+	}
+	// A download that goes on after a restart takes the time of what is left.
+	takes := downloadTime
+	var first, last, size int64
+	if _, err := fmt.Sscanf(whole.Header().Get("Content-Range"), "bytes %d-%d/%d", &first, &last, &size); err == nil {
+		takes = time.Duration(float64(downloadTime) * float64(size-first) / float64(size))
+	}
 	const pieces = 50
 	for left := pieces; left > 0; left-- {
-		if wait.Sleep(r.Context(), time.Until(began.Add(downloadTime-time.Duration(left-1)*downloadTime/pieces))) != nil {
+		if wait.Sleep(r.Context(), time.Until(began.Add(takes-time.Duration(left-1)*takes/pieces))) != nil {
 			return
 		}
 		if _, err := w.Write(whole.Body.Next(whole.Body.Len() / left)); err != nil || http.NewResponseController(w).Flush() != nil {

@@ -105,6 +105,7 @@ func (b *bench) uploadToIdleServer(ctx context.Context, data []byte) (ours, stoc
 // doNothing says what each client needs to hear. Only ours sends input.
 func doNothing(_ context.Context, p wsman.Process) (_ uint32, err error) {
 	if strings.Contains(p.Line, "-InputFormat None") {
+		fmt.Fprintln(p.Stdout, "ready")
 		_, err = io.Copy(io.Discard, p.Stdin)
 		fmt.Fprintln(p.Stdout, "stored")
 	} else {

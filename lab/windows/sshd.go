@@ -2,6 +2,7 @@ package windows
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -84,12 +85,14 @@ func (m *Machine) sshConfig(system *state.System) (*ssh.ServerConfig, error) {
 	}
 	config := &ssh.ServerConfig{PublicKeyCallback: func(peer ssh.ConnMetadata, offered ssh.PublicKey) (*ssh.Permissions, error) {
 		if account := system.Account(peer.User()); account != nil && account.Enabled {
-			// A file that is missing holds no key.
-			rest, _ := os.ReadFile(m.Path(authorizedKeysFile(string(settings), account)))
-			for len(rest) > 0 {
-				var key ssh.PublicKey
-				if key, _, _, rest, _ = ssh.ParseAuthorizedKey(rest); key != nil && bytes.Equal(key.Marshal(), offered.Marshal()) {
-					return nil, nil
+			for _, file := range authorizedKeysFiles(string(settings), account) {
+				// A file that is missing holds no key.
+				rest, _ := os.ReadFile(m.Path(file))
+				for len(rest) > 0 {
+					var key ssh.PublicKey
+					if key, _, _, rest, _ = ssh.ParseAuthorizedKey(rest); key != nil && bytes.Equal(key.Marshal(), offered.Marshal()) {
+						return nil, nil
+					}
 				}
 			}
 		}
@@ -110,24 +113,34 @@ func (m *Machine) sshConfig(system *state.System) (*ssh.ServerConfig, error) {
 	return config, nil
 }
 
-// authorizedKeysFile is empty if sshd_config lets no key in. Of Match, it knows the stock file's block.
-func authorizedKeysFile(settings string, account *state.Account) string {
-	file, applies := ".ssh/authorized_keys", true
+// authorizedKeysFiles is empty if sshd_config lets no key in. As in sshd, an option's first value holds, and a Match
+// block's beats the global one. Of Match, it knows one group and one user.
+func authorizedKeysFiles(settings string, account *state.Account) (files []string) {
+	global, matched := map[string]string{}, map[string]string{}
+	options := global
 	for line := range strings.Lines(strings.ToLower(settings)) {
 		keyword, value, _ := strings.Cut(strings.Join(strings.Fields(line), " "), " ")
 		switch {
-		case keyword == "match":
-			applies = value == "group administrators" && account.Administrator
-		case applies && keyword == "pubkeyauthentication" && value == "no":
-			return ""
-		case applies && keyword == "authorizedkeysfile":
-			file = value
+		case keyword != "match":
+			options[keyword] = cmp.Or(options[keyword], value)
+		case value == "group administrators" && account.Administrator, value == "user "+strings.ToLower(account.Name):
+			options = matched
+		default:
+			options = map[string]string{}
 		}
 	}
-	if rest, ok := strings.CutPrefix(file, "__programdata__"); ok {
-		return `C:\ProgramData` + rest
+	option := func(name, otherwise string) string { return cmp.Or(matched[name], global[name], otherwise) }
+	if methods := option("authenticationmethods", "any"); option("pubkeyauthentication", "yes") == "no" || methods != "any" && methods != "publickey" {
+		return nil
 	}
-	return `C:\users\` + account.Name + `\` + file
+	for file := range strings.FieldsSeq(option("authorizedkeysfile", ".ssh/authorized_keys")) {
+		if rest, ok := strings.CutPrefix(file, "__programdata__"); ok {
+			files = append(files, `C:\ProgramData`+rest)
+		} else {
+			files = append(files, `C:\users\`+account.Name+`\`+file)
+		}
+	}
+	return files
 }
 
 func runOverSSH(ctx context.Context, session *session, user, shell string, channel ssh.Channel, requests <-chan *ssh.Request) {

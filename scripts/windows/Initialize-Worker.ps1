@@ -45,7 +45,7 @@ try {
 
 # Windows Update is often out of reach in a machine's first minute.
 for ($attempt = 1; -not (Get-Service -Name sshd -ErrorAction SilentlyContinue); $attempt++) {
-    if ($attempt -gt 3) {
+    if ($attempt -gt 5) {
         throw "OpenSSH could not be installed from Windows Update: $failure Open the way there, or use an image of the openshift flavor."
     }
     Start-Sleep -Seconds (10 * ($attempt - 1))

@@ -28,6 +28,12 @@ function Set-LocalUser {
     process { CallStandIn $PSCmdlet }
 }
 
+function Enable-LocalUser {
+    [CmdletBinding()]
+    param([Parameter(Mandatory, Position = 0, ValueFromPipelineByPropertyName)] [string[]] $Name)
+    process { CallStandIn $PSCmdlet }
+}
+
 function Disable-LocalUser {
     [CmdletBinding()]
     param([Parameter(Mandatory, Position = 0, ValueFromPipelineByPropertyName)] [string[]] $Name)

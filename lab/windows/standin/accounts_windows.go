@@ -102,6 +102,11 @@ func complexEnough(password, user string) bool {
 	return len(password) >= 6 && kinds >= 3 && !hasName
 }
 
+func enableLocalUser(s *state.System, p userNames, r *reply) error {
+	eachUser(s, p.Name, r, func(a *state.Account) { a.Enabled = true })
+	return nil
+}
+
 func disableLocalUser(s *state.System, p userNames, r *reply) error {
 	eachUser(s, p.Name, r, func(a *state.Account) { a.Enabled = false })
 	return nil

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/windows/registry"
-
 	"github.com/kubenode/packer-plugin-kubenode/lab/windows/service"
 	"github.com/kubenode/packer-plugin-kubenode/lab/windows/state"
 )
@@ -157,18 +155,4 @@ func (c *cloudbase) extendVolumes() (bool, error) {
 	})
 }
 
-// setHostName leaves Hostname as it is: Windows takes that from NV Hostname when it starts.
-func (c *cloudbase) setHostName() (bool, error) {
-	key, err := registry.OpenKey(registry.LOCAL_MACHINE, state.HostNameKey, registry.READ)
-	if err != nil {
-		return false, err
-	}
-	defer key.Close()
-	name := c.metadata.HostName
-	if current, _, err := key.GetStringValue("Hostname"); err != nil || strings.EqualFold(current, name) {
-		return false, err
-	}
-	return true, errors.Join(
-		setValues(state.HostNameKey, map[string]any{"NV Hostname": name}),
-		setValues(state.ComputerNameKey, map[string]any{"ComputerName": strings.ToUpper(name)}))
-}
+func (c *cloudbase) setHostName() (bool, error) { return rename(c.metadata.HostName) }

@@ -24,6 +24,7 @@ var cmdlets = map[string]func(*json.Decoder, *reply) error{
 	"Get-LocalUser":              stateful(getLocalUser),
 	"New-LocalUser":              stateful(newLocalUser),
 	"Set-LocalUser":              stateful(setLocalUser),
+	"Enable-LocalUser":           stateful(enableLocalUser),
 	"Disable-LocalUser":          stateful(disableLocalUser),
 	"Remove-LocalUser":           stateful(removeLocalUser),
 	"New-WSManInstance":          stateful(newWSManInstance),

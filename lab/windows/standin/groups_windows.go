@@ -72,7 +72,12 @@ type groupMembers struct {
 
 func addLocalGroupMember(s *state.System, p groupMembers, r *reply) error {
 	if p.SID == "S-1-5-32-544" {
-		eachUser(s, p.Member, r, func(a *state.Account) { a.Administrator = true })
+		eachUser(s, p.Member, r, func(a *state.Account) {
+			if a.Administrator {
+				r.fail("ResourceExists", "%s is already a member of group Administrators.", a.Name)
+			}
+			a.Administrator = true
+		})
 		return nil
 	} else if p.SID != "" {
 		return notModelled("the group " + p.SID)

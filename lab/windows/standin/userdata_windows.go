@@ -29,11 +29,13 @@ type cloudConfig struct {
 
 type userFile struct {
 	Path, Content, Encoding, Permissions string
-	Append                               bool
+	// Owner is ignored, as cloudbase-init ignores it.
+	Owner  string
+	Append bool
 }
 
 var (
-	hostNameVariable = regexp.MustCompile(`\{\{ *(v1|ds\.meta_data)\.local_hostname *\}\}`)
+	hostNameVariable = regexp.MustCompile(`\{\{ *(v1|ds\.meta_data)\.local_hostname( or "")? *\}\}`)
 	otherJinja       = regexp.MustCompile(`\{[{%#].{0,40}`)
 )
 

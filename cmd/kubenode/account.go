@@ -14,6 +14,8 @@ import (
 	"github.com/kubenode/packer-plugin-kubenode/internal/target"
 )
 
+var errNoTarget = badInput(errors.New("say where with --on TARGET. `kubenode list` shows the targets"))
+
 // account is the flags that say where to look for what builds have made.
 type account struct {
 	on         string
@@ -27,9 +29,10 @@ func (a *account) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&a.outputDirs, "output", nil, "a build's output `FOLDER`, for images that are files (default each output/*TARGET-*)")
 }
 
-func (a *account) driver(cmd *cobra.Command) (platform.Driver, error) {
+func (a *account) driver(cmd *cobra.Command) (_ platform.Driver, err error) {
+	defer func() { err = badInput(err) }()
 	if a.on == "" {
-		return nil, errors.New("say where with --on TARGET. `kubenode list` shows the targets")
+		return nil, errNoTarget
 	}
 	on, err := target.Named(a.on)
 	if err != nil {

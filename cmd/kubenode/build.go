@@ -17,7 +17,9 @@ func buildCommand() *cobra.Command {
 }
 
 func validateCommand() *cobra.Command {
-	return packerCommand("validate", "Check the recipe and the target's settings with Packer, without an account")
+	cmd := packerCommand("validate", "Check the recipe and the target's settings with Packer, without an account")
+	cmd.Example = "  kubenode validate windows-2022 --on azure-sig --set location=westeurope"
+	return cmd
 }
 
 func packerCommand(verb, short string) *cobra.Command {
@@ -29,7 +31,7 @@ func packerCommand(verb, short string) *cobra.Command {
 		Args:  oneImage,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if s.on == "" {
-				return errors.New("say where with --on TARGET. `kubenode list` shows the targets")
+				return errNoTarget
 			}
 			for name, path := range map[string]string{"lock": lockPath, "bundle": bundlePath} {
 				if cmd.Flags().Changed(name) && path == "" {
@@ -56,5 +58,6 @@ func packerCommand(verb, short string) *cobra.Command {
 	cmd.Flags().StringVar(&lockPath, "lock", "", "take exactly what this `FILE` from kubenode lock names, and refuse all else")
 	cmd.Flags().StringVar(&bundlePath, "bundle", "", "take every download from this `FILE` from kubenode bundle")
 	cmd.Flags().StringVar(&s.template, "template", "", "a Packer template `FILE` in place of the target's own, e.g. with more provisioners")
+	acceptImageBuilder(cmd, &s)
 	return cmd
 }

@@ -18,6 +18,15 @@ type sweep struct {
 	olderThan time.Duration
 	builds    []string
 	delete    bool
+	asJSON    bool
+}
+
+// leftover is one resource of a build that is gone.
+type leftover struct {
+	Build   string    `json:"build"`
+	Created time.Time `json:"created"`
+	Kind    string    `json:"kind"`
+	ID      string    `json:"id"`
 }
 
 func (s *sweep) addAgeFlag(cmd *cobra.Command) {
@@ -48,12 +57,13 @@ func cleanupCommand() *cobra.Command {
 	s.addAgeFlag(cmd)
 	cmd.Flags().StringArrayVar(&s.builds, "build", nil, "only the machine with this `ID`, whatever its age; repeat for more")
 	cmd.Flags().BoolVar(&s.delete, "delete", false, "delete what is listed")
+	cmd.Flags().BoolVar(&s.asJSON, "json", false, "print the list as JSON, and all else on standard error")
 	return cmd
 }
 
 func (s *sweep) run(cmd *cobra.Command, driver platform.Driver) error {
 	if s.olderThan < 0 {
-		return errors.New("--older-than cannot be negative")
+		return badInput(errors.New("--older-than cannot be negative"))
 	}
 	found, err := cleanup.Find(cmd.Context(), driver)
 	if err != nil {
@@ -62,7 +72,16 @@ func (s *sweep) run(cmd *cobra.Command, driver platform.Driver) error {
 	doomed := slices.DeleteFunc(slices.Clone(found), func(left cleanup.Leftover) bool {
 		return time.Since(left.Created) < s.olderThan && !slices.Contains(s.builds, left.Build)
 	})
-	out := cmd.OutOrStdout()
+	rows := []leftover{}
+	for _, left := range doomed {
+		for _, resource := range left.Resources {
+			rows = append(rows, leftover{left.Build, left.Created, resource.Kind, resource.ID})
+		}
+	}
+	out, err := printResult(cmd, s.asJSON, rows)
+	if err != nil {
+		return err
+	}
 	if spared := len(found) - len(doomed); spared > 0 {
 		fmt.Fprintf(out, "Sparing %d other builds, which may still be running: see --older-than and --build.\n", spared)
 	}
@@ -72,10 +91,8 @@ func (s *sweep) run(cmd *cobra.Command, driver platform.Driver) error {
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "BUILD\tAGE\tKIND\tID")
-	for _, left := range doomed {
-		for _, resource := range left.Resources {
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", left.Build, age(left.Created), resource.Kind, resource.ID)
-		}
+	for _, row := range rows {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", row.Build, age(row.Created), row.Kind, row.ID)
 	}
 	if err := table.Flush(); err != nil {
 		return err

@@ -22,7 +22,7 @@ func diffCommand() *cobra.Command {
 			var both [2]*manifest.Manifest
 			for i, path := range args {
 				if both[i], err = manifest.Read(manifest.Locate(path)); err != nil {
-					return err
+					return badInput(err)
 				}
 			}
 			changes := report.Diff(both[0], both[1])

@@ -13,9 +13,10 @@ import (
 
 func installPluginCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "install-plugin",
-		Short: "Put the plugin where plain `packer build` finds it",
-		Args:  cobra.NoArgs,
+		Use:     "install-plugin",
+		Short:   "Put the plugin where plain `packer build` finds it",
+		Example: "  kubenode install-plugin\n  PACKER_PLUGIN_PATH=./plugins kubenode install-plugin",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			plugin, err := packerrun.FindPlugin()
 			if err != nil {

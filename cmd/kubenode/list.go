@@ -10,26 +10,51 @@ import (
 	"github.com/kubenode/packer-plugin-kubenode/internal/target"
 )
 
+// pair is an image that can be built on a target.
+type pair struct {
+	Image       string `json:"image"`
+	Target      string `json:"target"`
+	Description string `json:"description"`
+}
+
 func listCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "list",
-		Short: "Show which built-in image can be built on which target",
-		Args:  cobra.NoArgs,
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "Show which built-in image can be built on which target",
+		Example: "  kubenode list\n  kubenode list --json",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			pairs, err := supportedPairs()
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(cmd, pairs)
+			}
 			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 3, ' ', 0)
 			fmt.Fprintln(table, "IMAGE\tTARGET\tDESCRIPTION")
-			for _, image := range recipe.Builtins() {
-				r, err := recipe.Load(image)
-				if err != nil {
-					return err
-				}
-				for _, on := range target.All {
-					if r.Supports(on) {
-						fmt.Fprintf(table, "%s\t%s\t%s\n", image, on.Name, r.Description)
-					}
-				}
+			for _, p := range pairs {
+				fmt.Fprintf(table, "%s\t%s\t%s\n", p.Image, p.Target, p.Description)
 			}
 			return table.Flush()
 		},
 	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print them as JSON")
+	return cmd
+}
+
+func supportedPairs() (pairs []pair, err error) {
+	for _, image := range recipe.Builtins() {
+		r, err := recipe.Load(image)
+		if err != nil {
+			return nil, err
+		}
+		for _, on := range target.All {
+			if r.Supports(on) {
+				pairs = append(pairs, pair{image, on.Name, r.Description})
+			}
+		}
+	}
+	return pairs, nil
 }

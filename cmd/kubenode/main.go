@@ -16,17 +16,20 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := rootCommand().ExecuteContext(ctx)
-	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+		os.Exit(exitCode(ctx, err))
 	}
+	stop()
 }
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "kubenode",
-		Short:         "Build Kubernetes node images, and prove that they work",
+		Use:   "kubenode",
+		Short: "Build Kubernetes node images, and prove that they work",
+		Long:  "Build Kubernetes node images, and prove that they work.\n\n" + exitCodesHelp,
+		Example: "  kubenode import windows-2022.json azure.json > node.hcl\n  kubenode doctor ./node.hcl --on azure-sig\n" +
+			"  kubenode build ./node.hcl --on azure-sig\n  kubenode publish output/azure-sig-node",
 		Version:       version.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -37,5 +40,15 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(planCommand(), buildCommand(), validateCommand(), listCommand(), settingsCommand(), installPluginCommand())
 	root.AddCommand(publishCommand(), pruneCommand(), cleanupCommand(), diffCommand(), matrixCommand())
 	root.AddCommand(lockCommand(), bundleCommand())
+	root.AddCommand(importCommand(), doctorCommand())
+	walk(root, codeFailures)
+	walk(root, addCompletion)
 	return root
+}
+
+func walk(cmd *cobra.Command, visit func(*cobra.Command)) {
+	visit(cmd)
+	for _, sub := range cmd.Commands() {
+		walk(sub, visit)
+	}
 }

@@ -13,7 +13,7 @@ import (
 type matrixFlags struct {
 	matrix.Filter
 	sweep
-	all, asJSON, run, cleanup bool
+	all, run, cleanup bool
 }
 
 func matrixCommand() *cobra.Command {
@@ -27,7 +27,7 @@ func matrixCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			nightlies, err := f.read(cmd, args[0])
 			if err != nil {
-				return err
+				return badInput(err)
 			}
 			if !f.run && !f.cleanup {
 				return f.print(cmd, nightlies)

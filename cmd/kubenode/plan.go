@@ -20,7 +20,7 @@ func planCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			p, err := s.plan(args[0])
 			if err == nil && p.bootTest {
-				err = boottest.CheckPlan(p.plan)
+				err = badInput(boottest.CheckPlan(p.plan))
 			}
 			if err != nil {
 				return err

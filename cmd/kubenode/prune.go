@@ -19,7 +19,7 @@ const maxKeepDays = 36500
 func pruneCommand() *cobra.Command {
 	var a account
 	var newest, days int
-	var reallyDelete bool
+	var reallyDelete, asJSON bool
 	cmd := &cobra.Command{
 		Use:     "prune --on TARGET (--keep N | --keep-days D) [--delete]",
 		Short:   "List old images, and on request delete them",
@@ -27,30 +27,38 @@ func pruneCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if newest < 0 || days < 0 || days > maxKeepDays || newest == 0 && days == 0 {
-				return fmt.Errorf("say what to keep, with --keep 1 or more, --keep-days 1 to %d, or both", maxKeepDays)
+				return badInput(fmt.Errorf("say what to keep, with --keep 1 or more, --keep-days 1 to %d, or both", maxKeepDays))
 			}
 			driver, err := a.driver(cmd)
 			if err != nil {
 				return err
 			}
-			return prune(cmd, driver, a.on, publish.Keep{Newest: newest, Within: time.Duration(days) * 24 * time.Hour}, reallyDelete)
+			return prune(cmd, driver, a.on, publish.Keep{Newest: newest, Within: time.Duration(days) * 24 * time.Hour}, reallyDelete, asJSON)
 		},
 	}
 	a.addFlags(cmd)
 	cmd.Flags().IntVar(&newest, "keep", 0, "keep the newest `N` of each series")
 	cmd.Flags().IntVar(&days, "keep-days", 0, "keep those built in the last `D` days")
 	cmd.Flags().BoolVar(&reallyDelete, "delete", false, "delete those that are not kept")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the list as JSON, and all else on standard error")
 	return cmd
 }
 
-func prune(cmd *cobra.Command, driver platform.Driver, on string, keep publish.Keep, reallyDelete bool) error {
+// verdict is what becomes of one image.
+type verdict struct {
+	Action  string        `json:"action"`
+	Series  string        `json:"series"`
+	Created time.Time     `json:"created"`
+	State   platform.Role `json:"state"`
+	ID      string        `json:"id"`
+}
+
+func prune(cmd *cobra.Command, driver platform.Driver, on string, keep publish.Keep, reallyDelete, asJSON bool) error {
 	resources, err := driver.List(cmd.Context())
 	if err != nil {
 		return err
 	}
-	out := cmd.OutOrStdout()
-	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "ACTION\tSERIES\tAGE\tSTATE\tID")
+	rows := []verdict{}
 	var doomed []platform.Resource
 	for _, version := range publish.Versions(resources, keep, time.Now()) {
 		// Azure's targets publish to one gallery.
@@ -62,8 +70,17 @@ func prune(cmd *cobra.Command, driver platform.Driver, on string, keep publish.K
 			action, doomed = "delete", append(doomed, version.Images...)
 		}
 		for _, image := range version.Images {
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", action, version.Series, age(version.Created), version.Role, image.ID)
+			rows = append(rows, verdict{action, version.Series, version.Created, version.Role, image.ID})
 		}
+	}
+	out, err := printResult(cmd, asJSON, rows)
+	if err != nil {
+		return err
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "ACTION\tSERIES\tAGE\tSTATE\tID")
+	for _, row := range rows {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", row.Action, row.Series, age(row.Created), row.State, row.ID)
 	}
 	switch err = table.Flush(); {
 	case err != nil:

@@ -12,7 +12,7 @@ import (
 func publishCommand() *cobra.Command {
 	request := publish.Request{Configure: drivers.Configure}
 	var set []string
-	var withdraw bool
+	var withdraw, asJSON bool
 	cmd := &cobra.Command{
 		Use:   "publish MANIFEST",
 		Short: "Let clusters find a proven image, or withdraw it. After an interruption, run it again",
@@ -22,7 +22,7 @@ func publishCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			request.Manifest, request.Report = args[0], progressOf(cmd)
 			if request.Set, err = parseSet(set); err != nil {
-				return err
+				return badInput(err)
 			}
 			if withdraw {
 				if err = request.Withdraw(cmd.Context()); err == nil {
@@ -31,15 +31,19 @@ func publishCommand() *cobra.Command {
 				return err
 			}
 			image, err := request.Publish(cmd.Context())
-			if err == nil {
-				fmt.Fprintln(cmd.OutOrStdout(), "Published", image.ID)
+			if err != nil {
+				return err
 			}
+			out, err := printResult(cmd, asJSON, image)
+			fmt.Fprintln(out, "Published", image.ID)
 			return err
 		},
 	}
 	cmd.Flags().StringArrayVar(&set, "set", nil, "a setting of the target, as `NAME=VALUE`; repeat for more")
 	cmd.Flags().BoolVar(&withdraw, "withdraw", false, "take the image out of every lookup")
 	cmd.Flags().BoolVar(&request.WithoutEvidence, "without-evidence", false, "publish an image whose evidence is missing or failed; the manifest records it")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the published image as JSON")
+	cmd.MarkFlagsMutuallyExclusive("withdraw", "json")
 	cmd.MarkFlagsMutuallyExclusive("withdraw", "without-evidence")
 	return cmd
 }

@@ -71,6 +71,7 @@ func parseSet(pairs []string) (map[string]string, error) {
 }
 
 func (s *selection) plan(image string) (p planned, err error) {
+	defer func() { err = badInput(err) }()
 	typed, err := parseSet(s.set)
 	if err != nil {
 		return p, err

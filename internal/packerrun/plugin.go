@@ -29,7 +29,7 @@ func FindPlugin() (string, error) {
 	}
 	plugin := filepath.Join(filepath.Dir(self), "packer-plugin-kubenode"+programSuffix())
 	if _, err := os.Stat(plugin); err != nil {
-		return "", fmt.Errorf("%w. Keep the plugin beside kubenode, as `make build` and `make install` leave it", err)
+		return "", fmt.Errorf("%w: %w. Keep the plugin beside kubenode, as the archive, `make build` and `make install` have it", ErrMissing, err)
 	}
 	return plugin, nil
 }
@@ -40,8 +40,7 @@ func InstallPlugin(plugin, dir string, link bool) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	installed := filepath.Join(dir, "github.com", "kubenode", "kubenode",
-		fmt.Sprintf("packer-plugin-kubenode_v%s_x5.0_%s_%s%s", version.Version, runtime.GOOS, runtime.GOARCH, programSuffix()))
+	installed := filepath.Join(dir, "github.com", "kubenode", "kubenode", version.PluginName(runtime.GOOS, runtime.GOARCH)+programSuffix())
 	if err := atomicfile.WriteBytes(installed+"_SHA256SUM", 0o644, []byte(sum)); err != nil {
 		return "", err
 	}

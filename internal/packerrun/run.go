@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/term"
 )
@@ -75,16 +74,4 @@ func (r Run) stage(dir string) ([]string, error) {
 	// The last var file wins, and --set should.
 	args := slices.Concat([]string{r.Verb}, r.Flags, []string{"-var-file=" + varFile, template})
 	return args, errors.Join(err, os.WriteFile(varFile, variables, 0o600))
-}
-
-func findPacker() (string, error) {
-	name := strings.TrimSpace(os.Getenv("PACKER_BIN"))
-	if name == "" {
-		name = "packer"
-	}
-	program, err := exec.LookPath(name)
-	if err != nil {
-		return "", fmt.Errorf("%w. Install Packer 1.9.5 or later, or set PACKER_BIN to its path", err)
-	}
-	return program, nil
 }

@@ -32,12 +32,18 @@ func Named(name string) (Target, error) {
 	if name == "" {
 		return Target{}, nil
 	}
-	var names []string
 	for _, target := range All {
 		if target.Name == name {
 			return target, nil
 		}
+	}
+	return Target{}, fmt.Errorf("There is no target %q. %s", name, suggest.For(name, Names()))
+}
+
+// Names are those of All.
+func Names() (names []string) {
+	for _, target := range All {
 		names = append(names, target.Name)
 	}
-	return Target{}, fmt.Errorf("There is no target %q. %s", name, suggest.For(name, names))
+	return names
 }

@@ -1,0 +1,132 @@
+package imagebuilder
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/kubenode/packer-plugin-kubenode/internal/suggest"
+)
+
+// A rule converts one variable, or several that belong together, and notes each.
+type rule func(c *conversion, name string, v value)
+
+// rules are by variable. A key may name several, with spaces between them.
+type rules map[string]rule
+
+func (r rules) each() rules {
+	single := rules{}
+	for names, apply := range r {
+		for name := range strings.FieldsSeq(names) {
+			single[name] = apply
+		}
+	}
+	return single
+}
+
+// The tables are made on first use, which spares every other command the time.
+var (
+	commonRules   = sync.OnceValue(func() rules { return nodeRules().each() })
+	platformRules = sync.OnceValue(func() map[string]rules {
+		return map[string]rules{
+			"azure": azureRules().each(), "aws": awsRules().each(), "vsphere": vsphereRules().each(),
+			"nutanix": nutanixRules().each(), "gcp": gcpRules().each(),
+		}
+	})
+)
+
+// ruleFor is nil for a variable that this platform does not know.
+func ruleFor(platform, name string) rule {
+	if apply := platformRules()[platform][name]; apply != nil {
+		return apply
+	}
+	if why := unneededBecause(name); why != "" {
+		return unneeded(why)
+	}
+	return commonRules()[name]
+}
+
+func platformsOf(name string) (platforms []string) {
+	for platform, own := range platformRules() {
+		if own[name] != nil {
+			platforms = append(platforms, platform)
+		}
+	}
+	slices.Sort(platforms)
+	return platforms
+}
+
+func (c *conversion) explainUnknown(name string) {
+	switch owners := strings.Join(platformsOf(name), " and "); {
+	case c.deferred.referenced[name]:
+		c.note(name, Carried, "in the variables that refer to it")
+	case c.variables[name] == "":
+		c.note(name, Unneeded, isEmpty)
+	case owners != "" && c.platform == "":
+		c.note(name, Lost, "it has a meaning on %s. Choose with --on TARGET", owners)
+	case owners != "":
+		c.note(name, Unneeded, "it is for %s", owners)
+	case strings.EqualFold(c.variables[name], "false"):
+		c.note(name, Unneeded, "it is false, and kubenode has no such switch")
+	default:
+		known := slices.Concat(slices.Collect(maps.Keys(commonRules())), slices.Collect(maps.Keys(platformRules()[c.platform])))
+		hint := suggest.For(name, known)
+		if !strings.HasPrefix(hint, "Did you mean") {
+			hint = "See `kubenode settings " + c.from + "`, or add a step: docs/recipes.md"
+		}
+		c.note(name, Lost, "kubenode has nothing by that name. %s", hint)
+	}
+}
+
+const isEmpty = "it is empty, so the default holds"
+
+// unlessEmpty is for the many variables where image-builder takes an empty value as none.
+func unlessEmpty(apply rule) rule {
+	return func(c *conversion, name string, v value) {
+		if v == "" {
+			c.note(name, Unneeded, isEmpty)
+		} else {
+			apply(c, name, v)
+		}
+	}
+}
+
+// exactly gives a setting of the recipe, even an empty value.
+func exactly(setting string, as form) rule {
+	return func(c *conversion, name string, v value) { c.set(setting, as, v, name) }
+}
+
+func setting(setting string, as form) rule { return unlessEmpty(exactly(setting, as)) }
+
+// same is setting, under the variable's own name.
+func same(as form) rule {
+	return func(c *conversion, name string, v value) { setting(name, as)(c, name, v) }
+}
+
+func place(setting string, as form) rule {
+	return unlessEmpty(func(c *conversion, name string, v value) { c.place(setting, as, v, name) })
+}
+
+// login is for a secret that the driver reads from that environment variable.
+func login(environment string) rule {
+	return unlessEmpty(func(c *conversion, name string, _ value) {
+		c.export(name, environment)
+		c.note(name, Secret, "it is not written out. Set %s", environment)
+	})
+}
+
+func unneeded(why string) rule {
+	return func(c *conversion, name string, _ value) { c.note(name, Unneeded, "%s", why) }
+}
+
+// lost is for what kubenode cannot do. It does no harm while it is empty, false, or one of the values that hold here anyway.
+func lost(instead string, harmless ...string) rule {
+	return func(c *conversion, name string, v value) {
+		if v.isOff() || slices.ContainsFunc(harmless, func(h string) bool { return strings.EqualFold(h, string(v)) }) {
+			c.note(name, Unneeded, "kubenode does the same without it")
+		} else {
+			c.note(name, Lost, "%s", instead)
+		}
+	}
+}

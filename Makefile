@@ -8,14 +8,22 @@ SET     ?=
 TEST_FLAGS ?=
 # The keys that bench measures, e.g. ONLY=plan_ms,overlap. Empty means all.
 ONLY ?=
+# The hosts that dist packs for, as OS-ARCH.
+HOSTS ?= $(shell go env GOHOSTOS)-$(shell go env GOHOSTARCH)
+# PACKER_VAR_FILES and PACKER_FLAGS are as in image-builder: see docs/image-builder.md.
 
 TOOLS := $(or $(KUBENODE_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kubenode/tools)
 export PATH := $(TOOLS)/bin:$(PATH)
+# Static programs run on any Linux, and the agents, the tests and the archives share what Go has compiled.
+export CGO_ENABLED := 0
 
 GO_BUILD  := go build -ldflags='-s -w'
 SET_FLAGS  = $(addprefix --set ,$(SET))
+# Either variable turns on the reading of image-builder's variables.
+IMPORTED    = $(addprefix -var-file=,$(VAR_FILES)) $(PACKER_FLAGS) $(addprefix -var-file=,$(PACKER_VAR_FILES))
+BUILD_FLAGS = $(NAME_FLAGS) $(SET_FLAGS) $(if $(strip $(IMPORTED)),--image-builder -- $(IMPORTED))
 
-.PHONY: FORCE build programs agents install demo test test-full test-acceptance bench ready lint generate tools packer lab clean
+.PHONY: FORCE build programs agents install dist release demo test test-full test-acceptance bench ready lint generate tools packer lab clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -33,11 +41,11 @@ agents: internal/agentbin/built/agent-linux-amd64.gz internal/agentbin/built/age
 bin/agents/windows: internal/agent/apply/built/kubelet-host.exe
 
 internal/agent/apply/built/kubelet-host.exe: FORCE
-	@CGO_ENABLED=0 GOOS=windows GOARCH=amd64 $(GO_BUILD) -o $@ ./cmd/kubenode-kubelet
+	@GOOS=windows GOARCH=amd64 $(GO_BUILD) -o $@ ./cmd/kubenode-kubelet
 
 # Go knows what is out of date. An unchanged agent keeps its time, so that the plugin is not linked again.
 bin/agents/%: FORCE
-	@CGO_ENABLED=0 GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(or $(word 2,$(subst -, ,$*)),amd64) $(GO_BUILD) -o $@.built ./cmd/kubenode-agent
+	@GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(or $(word 2,$(subst -, ,$*)),amd64) $(GO_BUILD) -o $@.built ./cmd/kubenode-agent
 	@cmp -s $@.built $@ || cp $@.built $@
 
 internal/agentbin/built/agent-%-amd64.gz: bin/agents/%
@@ -51,17 +59,29 @@ install: build
 	install bin/kubenode bin/packer-plugin-kubenode "$(PREFIX)/bin"
 	bin/kubenode install-plugin
 
+dist: agents $(ARM64_AGENT)
+	@$(MAKE) --no-print-directory $(addprefix bin/hosts/,$(HOSTS))
+	@go run ./scripts/release dist $(addprefix bin/hosts/,$(HOSTS))
+
+release:
+	@GOFLAGS="$$(go env GOFLAGS) -trimpath" $(MAKE) --no-print-directory dist HOSTS="linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64"
+
+bin/hosts/%: FORCE
+	@GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) $(GO_BUILD) -o $@/ . ./cmd/kubenode
+
 demo: rehearse-qemu-debian-12
 
 define target_rules
 build-$(1)-%: build packer
-	@bin/kubenode build $$* --on $(1) $$(SET_FLAGS)
+	@bin/kubenode build $$* --on $(1) $$(BUILD_FLAGS)
 validate-$(1)-%: programs packer
-	@bin/kubenode validate $$* --on $(1) $$(SET_FLAGS)
+	@bin/kubenode validate $$* --on $(1) $$(BUILD_FLAGS)
 rehearse-$(1)-%: programs packer lab lab-$(1)
 	@bin/lab $(1) $$* $$(SET)
 endef
 $(foreach target,$(TARGETS),$(eval $(call target_rules,$(target))))
+
+include packer/image-builder/names.mk
 
 # `make lint` vets.
 test: ready
@@ -70,8 +90,8 @@ test: ready
 test-full: ready
 	@scripts/setup/tools.sh qemu-uefi
 	KUBENODE_TEST_FULL=1 go test $(TEST_FLAGS) -vet=off -timeout 180m ./...
-	go test $(TEST_FLAGS) -vet=off -race -short ./...
-	GOOS=windows CGO_ENABLED=0 go vet -gcflags='all=-N -l -dwarf=false' ./...
+	CGO_ENABLED=1 go test $(TEST_FLAGS) -vet=off -race -short ./...
+	GOOS=windows go vet -gcflags='all=-N -l -dwarf=false' ./...
 
 # On real accounts: see docs/testing.md.
 test-acceptance: build packer
@@ -125,6 +145,6 @@ lab-windows: FORCE
 	@scripts/setup/windows-lab.sh
 
 clean:
-	rm -rf bin internal/agentbin/built/*.gz internal/agent/apply/built/*.exe
+	rm -rf bin dist internal/agentbin/built/*.gz internal/agent/apply/built/*.exe
 
 FORCE:

@@ -79,6 +79,9 @@ func TestDebian12BecomesASealedImageThatJoins(t *testing.T) {
 		t.Parallel()
 	}
 	b := onQEMU(t, "debian-12", map[string]string{"join_taints": "example.com/pool=test:NoExecute", "join_labels": `{ tier = "test" }`})
+	if tools.Full() {
+		b.program, _ = unpackedDist(t)
+	}
 	token := b.joinToken()
 	m := b.succeeds()
 	join := m.Evidence.Join

@@ -1,0 +1,62 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/kubenode/packer-plugin-kubenode/lab/tools"
+)
+
+// makeWith runs a target on the programs as they are, without an account.
+func makeWith(t *testing.T, environment []string, args ...string) (string, error) {
+	t.Helper()
+	root := filepath.Dir(filepath.Dir(kubenode(t)))
+	cmd := exec.CommandContext(t.Context(), "make", append([]string{"-C", root, "-o", "programs", "-o", "build", "-o", "packer"}, args...)...)
+	cmd.Env = append(append(withoutAccount(t, "packer"), "PATH="+os.Getenv("PATH")), environment...)
+	out, err := cmd.CombinedOutput()
+	return string(out), err
+}
+
+func imageBuilderFile(name string) string {
+	return "cmd/kubenode/testdata/image-builder/" + name + ".json"
+}
+
+func TestImageBuildersTargetNamesTakeItsVariables(t *testing.T) {
+	t.Parallel()
+	names := map[string]string{"azure-vhd-windows-2022-containerd": "azure"}
+	if tools.Full() {
+		names = map[string]string{
+			"azure-vhd-windows-2022-containerd": "azure", "azure-sig-windows-2022-containerd": "azure", "azure-sig-windows-2022-containerd-cvm": "azure",
+			"ami-windows-2019": "aws", "node-ova-vsphere-windows-2022": "vsphere", "node-ova-vsphere-windows-2022-efi": "vsphere",
+			"node-ova-local-windows-2022": "vsphere", "nutanix-windows-2022": "nutanix",
+			"azure-vhd-windows-2019-containerd": "node", "azure-sig-windows-2025-containerd": "node", "node-ova-vsphere-windows-2019-efi": "node",
+		}
+	}
+	for name, platform := range names {
+		environment := []string{"PROXY_HOST=proxy.example.com", "PACKER_VAR_FILES=" + imageBuilderFile("node") + " " + imageBuilderFile(platform)}
+		out, err := makeWith(t, environment, "validate-"+name, "PACKER_FLAGS=--var 'kubernetes_semver=v1.35.2'")
+		if err != nil || !strings.Contains(out, "The configuration is valid") || strings.Contains(out, "planted") {
+			t.Errorf("%s: %v\n%s", name, err, out)
+		}
+		if out, err = makeWith(t, environment, "build-"+strings.Replace(name, "local", "vsphere", 1), "PACKER_FLAGS=--var 'kubernetes_semver=newest'"); err == nil || !strings.Contains(out, "Give a full version") {
+			t.Errorf("%s did not read PACKER_FLAGS: %v\n%s", name, err, out)
+		}
+	}
+}
+
+func TestAnImageBuilderJobBuildsAndPublishes(t *testing.T) {
+	tools.OnlyInFull(t)
+	t.Parallel()
+	b := onAzure(t, "windows-2022")
+	variables := filepath.Join(b.dir, "variables.json")
+	must(t, os.WriteFile(variables, []byte(`{"netbios_host_name_compatibility": "false", "sig_image_version": "7.3.{{timestamp}}", "windows_service_manager": "nssm"}`), 0o600))
+	b.args = []string{"--image-builder", "--", "-var-file", variables, "-var", "image_name=team", "-timestamp-ui"}
+	if m := b.succeeds(); m.Settings["netbios_host_name_compatibility"] != false {
+		t.Errorf("settings: %v", m.Settings)
+	}
+	b.wantOutput("windows_service_manager: the kubelet has a service host")
+	b.command(b.inLab("publish "+b.outputPath("")+" --json"), `"id": "/subscriptions/`, "/images/team-containerd/versions/7.3.1")
+}

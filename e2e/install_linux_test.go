@@ -1,0 +1,99 @@
+package e2e
+
+import (
+	"archive/zip"
+	"encoding/json"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/kubenode/packer-plugin-kubenode/internal/target"
+	"github.com/kubenode/packer-plugin-kubenode/internal/version"
+	"github.com/kubenode/packer-plugin-kubenode/lab/rehearsal"
+	"github.com/kubenode/packer-plugin-kubenode/lab/tools"
+)
+
+// unpackedDist is the command from `make dist`, outside the checkout.
+func unpackedDist(t *testing.T) (program, dist string) {
+	t.Helper()
+	root, err := tools.Make(t.Context(), "dist")
+	must(t, err)
+	dir, top := t.TempDir(), "kubenode_"+version.Version+"_linux_"+runtime.GOARCH
+	run(t, "tar", "-C", dir, "-xf", filepath.Join(root, "dist", top+".tar.gz"))
+	return filepath.Join(dir, top, "kubenode"), filepath.Join(root, "dist")
+}
+
+// wantPlainPackerFindsThePlugin sees both Packers fail in that home before the installation, and pass after it.
+func wantPlainPackerFindsThePlugin(t *testing.T, template string, install func(home string)) {
+	t.Helper()
+	home := t.TempDir()
+	for _, installed := range []bool{false, true} {
+		if installed {
+			install(home)
+		}
+		for _, packer := range []string{"packer", "packer-oldest"} {
+			// Without QEMU on the PATH, a build gets as far as the builder's own first check.
+			build := exec.CommandContext(t.Context(), tools.Need(t, packer), "build", "-var", "image=debian-12", template)
+			build.Dir, build.Env = t.TempDir(), append(withoutAccount(t, packer), "HOME="+home)
+			if out, _ := build.CombinedOutput(); strings.Contains(string(out), "apt install qemu-utils") != installed {
+				t.Errorf("%s, with the plugin installed %t:\n%s", packer, installed, out)
+			}
+		}
+	}
+}
+
+func TestTheArchivesFollowPackersConventions(t *testing.T) {
+	tools.OnlyInFull(t)
+	t.Parallel()
+	program, dist := unpackedDist(t)
+	run(t, "sh", "-c", `cd "$0" && sha256sum --check --strict ./*_SHA256SUMS`, dist)
+
+	name := "packer-plugin-kubenode_v" + version.Version + "_x5.0_linux_" + runtime.GOARCH
+	archive, err := zip.OpenReader(filepath.Join(dist, name+".zip"))
+	must(t, err)
+	defer archive.Close()
+	packed, err := archive.Open(name)
+	must(t, err)
+	content, err := io.ReadAll(packed)
+	must(t, err)
+	plugin := filepath.Join(t.TempDir(), name)
+	must(t, os.WriteFile(plugin, content, 0o700))
+	var described struct {
+		Version    string
+		APIVersion string `json:"api_version"`
+		Builders   []string
+	}
+	must(t, json.Unmarshal([]byte(run(t, plugin, "describe")), &described))
+	if described.Version != version.Version || described.APIVersion != "x5.0" || len(described.Builders) != 6 {
+		t.Errorf("%+v", described)
+	}
+
+	wantPlainPackerFindsThePlugin(t, filepath.Join(filepath.Dir(program), "packer", "qemu.pkr.hcl"), func(home string) {
+		run(t, "env", "-i", "HOME="+home, program, "install-plugin")
+	})
+}
+
+// The clone holds what is committed, and nothing else.
+func TestInstalledFromACloneItBuildsDebian(t *testing.T) {
+	tools.OnlyInFull(t)
+	t.Parallel()
+	root, err := filepath.Abs("..")
+	must(t, err)
+	clone, prefix := t.TempDir(), t.TempDir()
+	run(t, "git", "clone", "--quiet", "file://"+root, clone)
+	wantPlainPackerFindsThePlugin(t, filepath.Join(clone, "packer", "qemu.pkr.hcl"), func(home string) {
+		run(t, "env", "PACKER_PLUGIN_PATH="+filepath.Join(home, ".config", "packer", "plugins"), "make", "-C", clone, "install", "PREFIX="+prefix)
+	})
+	must(t, os.RemoveAll(clone))
+
+	// The archive's programs do the same with the boot test and the join.
+	b := newBuild(t, rehearsal.Options{Target: target.QEMU, Image: "debian-12", Set: map[string]string{"skip_boot_test": "true"}})
+	b.program = filepath.Join(prefix, "bin", "kubenode")
+	if m := b.succeeds(); m.Evidence.ChecksPassed == 0 {
+		t.Errorf("manifest: %+v", m)
+	}
+}

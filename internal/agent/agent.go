@@ -38,7 +38,7 @@ func (a Agent) Main(ctx context.Context, args []string, out io.Writer) error {
 		}
 		return a.Follow(ctx, args[1], after, out)
 	case len(args) >= 1 && args[0] == "work":
-		return machine.Serve(args[1:], func(args []string) error {
+		return machine.Serve(ctx, args[1:], func(ctx context.Context, args []string) error {
 			if len(args) != 1 {
 				return errUsage
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"sync"
 	"time"
@@ -81,6 +82,9 @@ func (d *downloads) fetch(a plan.Artifact, path string) error {
 	}
 	if errors.As(err, new(*fetch.MismatchError)) {
 		return fmt.Errorf("%w. The server or a proxy gave another file than the one that the checksum is for", err)
+	}
+	if status, ok := errors.AsType[*fetch.StatusError](err); ok && (status.Code == http.StatusUnauthorized || status.Code == http.StatusForbidden) {
+		return fmt.Errorf("%w. If the mirror's login or the URL's signature has expired, give one that outlasts the build", err)
 	}
 	return err
 }

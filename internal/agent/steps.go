@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/agent/apply"
+	"github.com/kubenode/packer-plugin-kubenode/internal/agent/journal"
 	"github.com/kubenode/packer-plugin-kubenode/internal/atomicfile"
 	"github.com/kubenode/packer-plugin-kubenode/internal/job"
 	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
@@ -60,7 +61,7 @@ func (w *worker) applyStep(ctx context.Context, step plan.Step) error {
 		if err := w.record(job.Event{Type: job.ResourceStarted, Step: step.Name, Resource: key, Text: plan.Describe(resource)}); err != nil {
 			return err
 		}
-		outcome, err := w.applyResource(ctx, key, resource, before.Running)
+		outcome, err := w.takeUp(ctx, key, resource, before)
 		if err != nil {
 			return fmt.Errorf("%s: %w", plan.Describe(resource), err)
 		}
@@ -73,11 +74,28 @@ func (w *worker) applyStep(ctx context.Context, step plan.Step) error {
 	return w.record(job.Event{Type: job.StepDone, Step: step.Name, Changed: w.state.Steps[step.Name].Changed})
 }
 
+// takeUp applies a resource, and makes up for what is unknown about an earlier run that was cut off.
+func (w *worker) takeUp(ctx context.Context, key string, resource plan.Resource, before journal.Progress) (apply.Outcome, error) {
+	if !before.Running {
+		return w.applyResource(ctx, key, resource, false)
+	}
+	if err := apply.Sweep(resource); err != nil {
+		return apply.Outcome{}, err
+	}
+	outcome, err := w.applyResource(ctx, key, resource, true)
+	outcome.Changed = true
+	// An installer asks for a restart only the first time, and that answer may be what was lost.
+	if _, isScript := resource.(*plan.Script); isScript && w.job.Plan.OS == plan.Windows && before.Boot == w.boot {
+		outcome.WantsReboot = true
+	}
+	return outcome, err
+}
+
 func (w *worker) applyResource(ctx context.Context, key string, resource plan.Resource, cutOff bool) (apply.Outcome, error) {
 	switch r := resource.(type) {
 	case *plan.Script:
 		if r.Idempotent {
-			return w.script(ctx, key, r, false)
+			return w.script(ctx, key, r, cutOff)
 		}
 		return w.once(key, r, func() (apply.Outcome, error) { return w.script(ctx, key, r, cutOff) })
 	case *plan.Reboot:
@@ -90,9 +108,12 @@ func (w *worker) applyResource(ctx context.Context, key string, resource plan.Re
 }
 
 func (w *worker) script(ctx context.Context, key string, r *plan.Script, cutOff bool) (apply.Outcome, error) {
-	if cutOff && !r.Repeatable {
+	if cutOff && !r.Repeatable && !r.Idempotent {
 		return apply.Outcome{}, errors.New("it was cut off by a restart or a crash, and may have done half its work. " +
 			"To restart from a script, exit with 3010 or follow it with a reboot resource; if it is safe to run again, set repeatable = true")
+	}
+	if cutOff {
+		w.note(job.Event{Type: job.Output, Text: plan.Describe(r) + " was cut off, and runs again, as its recipe allows"})
 	}
 	outcome, err := w.guest.Apply(ctx, r)
 	count := w.state.Resources[key].Reboots

@@ -74,17 +74,19 @@ func (w *worker) work(ctx context.Context, id string) (sealed bool, err error) {
 		return false, err
 	}
 	defer w.journal.Close()
+	w.state.Inherit(w.job.Head, w.job.Steps())
 	for _, event := range past {
 		w.state.Add(event)
 	}
 	if w.state.Final != nil || w.state.RebootingFrom == w.boot {
 		return false, nil
 	}
+	newBoot := w.state.Starts > 0 && w.state.Boot != w.boot
 	if err := w.record(job.Event{Type: job.Started, Boot: w.boot}); err != nil {
-		return false, err
+		return false, w.fail(err)
 	}
 
-	err = w.run(ctx)
+	err = w.run(ctx, newBoot)
 	switch {
 	case errors.Is(err, errRebooting):
 		return false, nil
@@ -93,12 +95,12 @@ func (w *worker) work(ctx context.Context, id string) (sealed bool, err error) {
 		return false, ctx.Err()
 	}
 	if err = errors.Join(err, w.eraseLogin()); err != nil {
-		return false, w.record(job.Event{Type: job.Failed, Step: w.step, Text: err.Error()})
+		return false, w.fail(err)
 	}
 	return w.job.Kind == job.Seal, w.record(job.Event{Type: job.Succeeded})
 }
 
-func (w *worker) run(ctx context.Context) (err error) {
+func (w *worker) run(ctx context.Context, newBoot bool) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the agent crashed: %v\n%s", cause, debug.Stack())
@@ -116,6 +118,13 @@ func (w *worker) run(ctx context.Context) (err error) {
 		if err := w.record(job.Event{Type: job.Rebooted, Boot: w.boot}); err != nil {
 			return err
 		}
+	case newBoot:
+		if err := w.Machine.AwaitBoot(ctx); err != nil {
+			return err
+		}
+	}
+	if err := w.reserve(); err != nil {
+		return err
 	}
 
 	for name, value := range w.job.Plan.Environment {
@@ -156,6 +165,10 @@ func (w *worker) validate(ctx context.Context) error {
 	}
 	checks, err := verify.Run(w.guest, w.job, self)
 	components, inventoryErr := inventory.Take(ctx, w.guest, w.job.Plan)
+	if ctx.Err() != nil {
+		// These are the results of a guest on its way down.
+		return ctx.Err()
+	}
 	return errors.Join(err, inventoryErr, w.record(job.Event{Type: job.Checked, Checks: checks, Components: components}))
 }
 

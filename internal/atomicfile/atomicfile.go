@@ -21,7 +21,7 @@ func Write(path string, mode fs.FileMode, fill func(io.Writer) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), "~kubenode-*.tmp")
+	file, err := os.CreateTemp(filepath.Dir(path), unfinishedName)
 	if err != nil {
 		return err
 	}

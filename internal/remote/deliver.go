@@ -45,7 +45,7 @@ func (a *Agent) deliver(ctx context.Context, file File) error {
 }
 
 func (a *Agent) upload(ctx context.Context, name, path string, content io.ReaderAt, size int64, mode fs.FileMode) error {
-	err := a.retry(ctx, uploadTimeout+time.Duration(size/slowestUpload)*time.Second, func(ctx context.Context) error {
+	err := a.Retry(ctx, uploadTimeout+time.Duration(size/slowestUpload)*time.Second, func(ctx context.Context) error {
 		return a.Guest.Upload(ctx, path, &reportingReader{io.NewSectionReader(content, 0, size), name, a.Reporter}, mode)
 	})
 	if err == nil {
@@ -82,7 +82,7 @@ func (a *Agent) lendLogin(ctx context.Context, j job.Job) error {
 	if err != nil {
 		return err
 	}
-	return a.retry(ctx, uploadTimeout, func(ctx context.Context) error {
+	return a.Retry(ctx, uploadTimeout, func(ctx context.Context) error {
 		return a.Guest.Upload(ctx, a.path(job.LoginName), bytes.NewReader(text), 0o600)
 	})
 }

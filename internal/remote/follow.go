@@ -18,6 +18,9 @@ import (
 // maxEventSize is above the largest event that the agent writes.
 const maxEventSize = 64 << 20
 
+// maxRefusals bounds followers that give up. With doubling pauses, they outlast a guest that is shutting down.
+const maxRefusals = 7
+
 // StepError is a failure that the agent reported.
 type StepError struct{ Step, Cause string }
 
@@ -31,11 +34,11 @@ func (e *StepError) Error() string {
 // refusal is a follower that ran and gave up, as opposed to a connection that failed.
 type refusal struct{ error }
 
-func (a *Agent) follow(ctx context.Context, id string, w *watcher) error {
+func (a *Agent) follow(ctx context.Context, j job.Job, w *watcher) error {
 	for refusals := 0; ; {
 		seq := w.seq
-		err := a.attach(ctx, id, w)
-		if w.seq > seq {
+		err := a.attach(ctx, j.ID, w)
+		if w.seq > seq || away(err) {
 			refusals = 0
 		}
 		// A guest on its way down or up ends programs in every possible way.
@@ -53,11 +56,13 @@ func (a *Agent) follow(ctx context.Context, id string, w *watcher) error {
 			return w.during(err)
 		case time.Since(w.heard) > a.Patience && err == nil:
 			return w.during(fmt.Errorf("the guest was told to restart, and is still in the same boot after %s", a.Patience))
+		case time.Since(w.heard) > a.Patience && j.Kind == job.Seal:
+			return w.during(fmt.Errorf("the guest was lost during sealing, which cannot be taken up again (%w). Build again", err))
 		case time.Since(w.heard) > a.Patience:
-			return w.during(fmt.Errorf("the guest did not come back within %s (%w). If it is only slow, raise reconnect_timeout", a.Patience, err))
+			return w.during(a.gone(err))
 		}
 		w.lost(err)
-		if err := wait.Sleep(ctx, a.Pause); err != nil {
+		if err := wait.Sleep(ctx, a.Pause<<max(0, refusals-1)); err != nil {
 			return w.during(err)
 		}
 	}

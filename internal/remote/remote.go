@@ -12,11 +12,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubenode/packer-plugin-kubenode/internal/agent/journal"
 	"github.com/kubenode/packer-plugin-kubenode/internal/job"
 	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
 	"github.com/kubenode/packer-plugin-kubenode/internal/progress"
 	"github.com/kubenode/packer-plugin-kubenode/internal/transport"
-	"github.com/kubenode/packer-plugin-kubenode/internal/wait"
 )
 
 // Guest is what any of Packer's communicators can do.
@@ -42,6 +42,8 @@ type Agent struct {
 	Bundled bool
 	// StayOn is job.Job's.
 	StayOn bool
+	// Head is job.Job's.
+	Head job.HeadStart
 }
 
 // The agent's folder has no space in its path, so that one command line suits cmd.exe, PowerShell and goss.
@@ -51,8 +53,6 @@ const (
 	asRoot      = `$([ "$(id -u)" = 0 ] || echo sudo -n) `
 
 	uploadTimeout = 30 * time.Minute
-	// maxRefusals bounds attempts that reach the guest and fail there, which waiting seldom mends.
-	maxRefusals = 5
 )
 
 func (a *Agent) path(name string) string {
@@ -72,7 +72,7 @@ func (a *Agent) program() string {
 // Install puts the agent on the guest.
 func (a *Agent) Install(ctx context.Context, program []byte) error {
 	if a.OS == plan.Linux {
-		if err := a.retry(ctx, uploadTimeout, a.makeLinuxHome); err != nil {
+		if err := a.Retry(ctx, uploadTimeout, a.makeLinuxHome); err != nil {
 			return fmt.Errorf("making the agent's folder: %w", err)
 		}
 	}
@@ -93,12 +93,12 @@ func (a *Agent) makeLinuxHome(ctx context.Context) error {
 
 // Run has the agent do a job, through lost connections and restarts. The result is as far as the job got.
 func (a *Agent) Run(ctx context.Context, kind job.Kind, p *plan.Plan, user string) (Result, error) {
-	j := job.Job{ID: string(kind) + "-" + strings.ToLower(rand.Text()[:8]), Kind: kind, Plan: p, User: user, Bundled: a.Bundled, StayOn: a.StayOn}
+	j := job.Job{ID: string(kind) + "-" + strings.ToLower(rand.Text()[:8]), Kind: kind, Plan: p, User: user, Bundled: a.Bundled, StayOn: a.StayOn, Head: a.Head}
 	text, err := json.Marshal(j)
 	if err != nil {
 		return Result{}, err
 	}
-	if err := a.retry(ctx, uploadTimeout, func(ctx context.Context) error {
+	if err := a.Retry(ctx, uploadTimeout, func(ctx context.Context) error {
 		return a.Guest.Upload(ctx, a.path(job.FileName(j.ID)), bytes.NewReader(text), 0o600)
 	}); err != nil {
 		return Result{}, fmt.Errorf("uploading the plan: %w", err)
@@ -106,23 +106,9 @@ func (a *Agent) Run(ctx context.Context, kind job.Kind, p *plan.Plan, user strin
 	if err := a.lendLogin(ctx, j); err != nil {
 		return Result{}, fmt.Errorf("uploading the mirror's login: %w", err)
 	}
-	w := &watcher{reporter: a.Reporter, log: a.Log, heard: time.Now()}
-	err = a.follow(ctx, j.ID, w)
+	w := &watcher{reporter: a.Reporter, log: a.Log, heard: time.Now(), state: journal.NewState()}
+	w.state.Inherit(j.Head, j.Steps())
+	err = a.follow(ctx, j, w)
+	w.result.Reached = w.reached(j.Steps())
 	return w.result, err
-}
-
-// retry is for transfers. Their errors cross Packer's RPC as text, so a lost connection looks like any other.
-func (a *Agent) retry(ctx context.Context, limit time.Duration, attempt func(context.Context) error) error {
-	for tries := 1; ; tries++ {
-		bounded, cancel := context.WithTimeout(ctx, limit)
-		err := attempt(bounded)
-		cancel()
-		if err == nil || ctx.Err() != nil || tries == maxRefusals {
-			return err
-		}
-		a.Reporter.Say("  %v; trying again", err)
-		if err := wait.Sleep(ctx, a.Pause<<(tries-1)); err != nil {
-			return err
-		}
-	}
 }

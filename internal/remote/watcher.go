@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubenode/packer-plugin-kubenode/internal/agent/journal"
 	"github.com/kubenode/packer-plugin-kubenode/internal/job"
+	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
 	"github.com/kubenode/packer-plugin-kubenode/internal/progress"
 )
 
@@ -19,6 +21,8 @@ type Result struct {
 	Reboots    []Reboot
 	Checks     []job.Check
 	Components []job.Component
+	// Reached is nil unless the job is known to have ended.
+	Reached *job.HeadStart
 }
 
 // Step is a finished step. Its time is by the host's clock, since a guest's may jump.
@@ -28,6 +32,9 @@ type Step struct {
 	Started time.Time `json:"started"`
 	Seconds float64   `json:"seconds"`
 }
+
+// Unasked is the Reason of a restart that the job did not ask for.
+const Unasked = "unasked"
 
 // Reboot is a restart, proven by two boot IDs.
 type Reboot struct {
@@ -42,6 +49,7 @@ type watcher struct {
 	reporter progress.Reporter
 	log      io.Writer
 	result   Result
+	state    *journal.State
 
 	seq       int
 	final     *job.Event
@@ -68,6 +76,10 @@ func (w *watcher) take(event job.Event) {
 	}
 	w.seq = event.Seq
 	w.write(event)
+	if event.Type == job.Started && w.state.Starts > 0 && !w.rebooting {
+		w.interrupted(event.Boot)
+	}
+	w.state.Add(event)
 
 	switch event.Type {
 	case job.StepStarted:
@@ -97,6 +109,34 @@ func (w *watcher) take(event job.Event) {
 	case job.Checked:
 		w.result.Checks, w.result.Components = event.Checks, event.Components
 	}
+}
+
+// interrupted reports a worker that started again although the job asked for no restart.
+func (w *watcher) interrupted(boot string) {
+	if boot == w.state.Boot {
+		w.say("  the agent was stopped, and goes on")
+		return
+	}
+	w.result.Reboots = append(w.result.Reboots, Reboot{Step: w.step.Name, Reason: Unasked, From: w.state.Boot, To: boot})
+	w.say("  the guest restarted unasked, and is back")
+}
+
+func (w *watcher) reached(steps []plan.Step) *job.HeadStart {
+	if w.final == nil {
+		return nil
+	}
+	var head job.HeadStart
+	for _, step := range steps {
+		for i := range step.Resources {
+			if w.state.Resources[step.Key(i)].Done {
+				head.Resources++
+			}
+		}
+	}
+	if w.state.WantsReboot {
+		head.RestartOwedBy = w.state.Boot
+	}
+	return &head
 }
 
 func (w *watcher) write(event job.Event) {

@@ -1,6 +1,9 @@
 package journal
 
-import "github.com/kubenode/packer-plugin-kubenode/internal/job"
+import (
+	"github.com/kubenode/packer-plugin-kubenode/internal/job"
+	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
+)
 
 // State is how far a job has come, as its events tell.
 type State struct {
@@ -16,8 +19,8 @@ type State struct {
 	Changed   bool
 	Steps     map[string]Progress
 	Resources map[string]Progress
-
-	boot string
+	// Boot is that of the worker's last start.
+	Boot string
 }
 
 // Progress is the state of one step or resource.
@@ -26,11 +29,29 @@ type Progress struct {
 	// Running is set while a resource is applied. A restart that it asks for ends that run.
 	Running bool
 	Reboots int
+	// Boot is the one in which a resource last began.
+	Boot string
 }
 
 // NewState is the state before any event.
 func NewState() *State {
 	return &State{Steps: map[string]Progress{}, Resources: map[string]Progress{}}
+}
+
+// Inherit takes over what an earlier job did of those steps. It comes before any event.
+func (s *State) Inherit(head job.HeadStart, steps []plan.Step) {
+	s.Boot, s.WantsReboot, s.Changed = head.RestartOwedBy, head.RestartOwedBy != "", head.Resources > 0
+	left := head.Resources
+	for _, step := range steps {
+		if left <= 0 {
+			return
+		}
+		for i := range min(left, len(step.Resources)) {
+			s.Resources[step.Key(i)] = Progress{Done: true}
+		}
+		left -= len(step.Resources)
+		s.Steps[step.Name] = Progress{Done: left >= 0, Changed: true}
+	}
 }
 
 // Add takes the next event into account.
@@ -40,12 +61,12 @@ func (s *State) Add(event job.Event) {
 	case job.Started:
 		s.Starts++
 		s.IdleStarts++
-		s.WantsReboot = s.WantsReboot && event.Boot == s.boot
-		s.boot = event.Boot
+		s.WantsReboot = s.WantsReboot && event.Boot == s.Boot
+		s.Boot = event.Boot
 	case job.StepStarted:
 		step.Started = true
 	case job.ResourceStarted:
-		resource.Running = true
+		resource.Running, resource.Boot = true, s.Boot
 	case job.ResourceDone:
 		resource.Done, resource.Running = true, false
 		step.Changed = step.Changed || event.Changed

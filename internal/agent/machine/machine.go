@@ -21,7 +21,7 @@ type Controller interface {
 	PendingReboot() Pending
 	// Reboot returns once the restart is certain to follow.
 	Reboot(ctx context.Context) error
-	// AwaitBoot waits for the end of a boot that Reboot caused.
+	// AwaitBoot waits for the end of this boot.
 	AwaitBoot(ctx context.Context) error
 	// StartWorker runs "work ID" with full rights, apart from the caller's session.
 	StartWorker(ctx context.Context, id string) error

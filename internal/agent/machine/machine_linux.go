@@ -17,6 +17,9 @@ func isolate(cmd *exec.Cmd) {
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 }
 
+// tether leaves it to systemd, which ends all of a unit's processes with its first.
+func tether(int) (release func(), err error) { return func() {}, nil }
+
 // BootID implements Controller.
 func (Machine) BootID() (string, error) {
 	id, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
@@ -77,8 +80,11 @@ func (Machine) Leave(ctx context.Context, _ string, stayOn bool) error {
 	return exec.CommandContext(ctx, "systemctl", "poweroff", "--no-block").Run()
 }
 
-// Serve runs the worker as the system's service manager expects.
-func Serve(args []string, work func(args []string) error) error { return work(args) }
+// Serve runs the worker as the system's service manager expects. SIGTERM ends it at once, before it can take
+// the end of its children for a failure.
+func Serve(ctx context.Context, args []string, work func(context.Context, []string) error) error {
+	return work(ctx, args)
+}
 
 // RefreshEnvironment does nothing on Linux, where no step changes the environment.
 func RefreshEnvironment() error { return nil }

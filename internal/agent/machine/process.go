@@ -90,6 +90,10 @@ func (p Process) Run(ctx context.Context) (Exit, error) {
 	if err := cmd.Start(); err != nil {
 		return Exit{}, err
 	}
+	// This fails for a program that has ended already, and the program is no worse off without it.
+	if release, err := tether(cmd.Process.Pid); err == nil {
+		defer release()
+	}
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()
 

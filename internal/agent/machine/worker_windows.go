@@ -51,18 +51,42 @@ func (Machine) StartWorker(ctx context.Context, id string) error {
 }
 
 // Serve runs the worker as the service manager expects. Its arguments come from there, not from the command line.
-func Serve(_ []string, work func(args []string) error) error {
-	return svc.Run(workerService, serviceFunc(work))
+func Serve(ctx context.Context, _ []string, work func(context.Context, []string) error) error {
+	return svc.Run(workerService, workerHandler{ctx, work})
 }
 
-type serviceFunc func(args []string) error
+type workerHandler struct {
+	ctx  context.Context
+	work func(context.Context, []string) error
+}
 
-func (work serviceFunc) Execute(args []string, _ <-chan svc.ChangeRequest, status chan<- svc.Status) (bool, uint32) {
-	status <- svc.Status{State: svc.Running}
-	if work(args[1:]) != nil {
-		return true, 1
+// Execute asks to hear of a shutdown early. Windows then ends a script while the worker still runs, and the worker
+// must not take that for the script's failure.
+func (h workerHandler) Execute(args []string, requests <-chan svc.ChangeRequest, status chan<- svc.Status) (bool, uint32) {
+	ctx, stop := context.WithCancel(h.ctx)
+	defer stop()
+	status <- svc.Status{State: svc.Running, Accepts: svc.AcceptStop | svc.AcceptPreShutdown}
+	ended := make(chan error, 1)
+	go func() { ended <- h.work(ctx, args[1:]) }()
+	// goss does not heed the context, and must not hold up a shutdown.
+	var overdue <-chan time.Time
+	for {
+		select {
+		case request := <-requests:
+			if request.Cmd == svc.Stop || request.Cmd == svc.PreShutdown {
+				stop()
+				overdue = time.After(5 * time.Second)
+				status <- svc.Status{State: svc.StopPending}
+			}
+		case <-overdue:
+			return true, 1
+		case err := <-ended:
+			if err != nil {
+				return true, 1
+			}
+			return false, 0
+		}
 	}
-	return false, 0
 }
 
 // Leave implements Controller. A running program cannot delete its own file, so a script outlives the agent.

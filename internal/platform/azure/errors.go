@@ -22,6 +22,7 @@ var remedies = map[string]string{
 	"AuthorizationPermissionMismatch":    "give this login the Storage Blob Data Contributor role on the container (Contributor is not enough), or set storage_account_key",
 	"AuthorizationFailure":               "let this host through the storage account's firewall",
 	"AuthenticationFailed":               "check storage_account and storage_account_key",
+	"ExpiredAuthenticationToken":         "log in again, and check this host's clock",
 	"KeyBasedAuthenticationNotPermitted": "unset storage_account_key and AZURE_STORAGE_KEY, so that the login's token is used",
 	"ContainerNotFound":                  "create it with `az storage container create`, or set storage_container",
 	"SubscriptionNotFound":               "check subscription_id, and that this login has a role there",

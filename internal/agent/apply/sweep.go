@@ -1,0 +1,17 @@
+package apply
+
+import (
+	"path/filepath"
+
+	"github.com/kubenode/packer-plugin-kubenode/internal/atomicfile"
+	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
+)
+
+// Sweep removes the half-written file of a resource that was cut off, which would otherwise stay in the image.
+func Sweep(r plan.Resource) error {
+	switch r.(type) {
+	case *plan.File, *plan.Download, *plan.KubeletHost:
+		return atomicfile.Sweep(filepath.Dir(r.Subject()))
+	}
+	return nil
+}

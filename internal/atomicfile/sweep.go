@@ -1,0 +1,25 @@
+package atomicfile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+const unfinishedName = "~kubenode-*.tmp"
+
+// Sweep removes what a Write left in a folder when its process died. No Write may be under way there.
+func Sweep(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		// The pattern is well-formed.
+		if unfinished, _ := filepath.Match(unfinishedName, entry.Name()); unfinished {
+			err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return err
+}

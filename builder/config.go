@@ -45,14 +45,36 @@ type Config struct {
 	HostPorts []int `mapstructure:"host_ports"`
 	// Keeps the image without first booting a machine from it.
 	SkipBootTest bool `mapstructure:"skip_boot_test"`
+	// Leaves the machine running if the build fails, to look at and to resume on. It costs money until it is removed.
+	KeepOnFailure bool `mapstructure:"keep_on_failure"`
+	// The ID of a kept machine, to go on from where its build failed. Another failure keeps it again.
+	Resume string `mapstructure:"resume"`
 
 	Join jointest.Config `mapstructure:",squash"`
+}
+
+func (c *Config) keeps() bool { return c.KeepOnFailure || c.Resume != "" }
+
+func (c *Config) checkKeeping(on target.Target) error {
+	switch {
+	case !c.keeps():
+		return nil
+	case on == target.QEMU:
+		return errors.New("a machine on qemu ends with its build, so it cannot be kept or resumed. " +
+			"To look at it after a failure, give Packer -on-error=ask")
+	case c.PackerOnError == "abort" || c.PackerOnError == "run-cleanup-provisioner":
+		return fmt.Errorf("-on-error=%s would leave the machine without the record that resuming needs: leave that flag out", c.PackerOnError)
+	}
+	return nil
 }
 
 // plan checks the settings, and plans the build.
 func (c *Config) plan(on target.Target) (evidence.Build, error) {
 	if c.Image == "" {
 		return evidence.Build{}, errors.New(`image is required: a built-in image, such as "windows-2022", or a recipe's path`)
+	}
+	if err := c.checkKeeping(on); err != nil {
+		return evidence.Build{}, err
 	}
 	c.ConnectTimeout = cmp.Or(c.ConnectTimeout, 20*time.Minute)
 	for _, port := range append([]int{cmp.Or(c.GuestPort, 1)}, c.HostPorts...) {

@@ -66,9 +66,11 @@ func (b *Build) stopped(m *machine) <-chan struct{} {
 	return nil
 }
 
-// start launches the machine and waits until it accepts a login.
+// start launches the machine, unless it is a kept one, and waits until it accepts a login.
 func (b *Build) start(ctx context.Context, m *machine) error {
-	if err := b.power(ctx, m); err != nil {
+	if b.kept != nil {
+		b.reporter.Say("Waiting for a login at %s:%d", m.endpoint.Host, m.endpoint.Port)
+	} else if err := b.power(ctx, m); err != nil {
 		return err
 	}
 	m.conn = m.credentials.Connect(m.endpoint, b.Config.HostPorts)
@@ -102,12 +104,16 @@ func (m *machine) probe(ctx context.Context, limit time.Duration) error {
 	return err
 }
 
-// remove runs to its end even after Ctrl-C. The driver bounds it.
-func (b *Build) remove(m *machine, logName string, failed bool) {
+func (m *machine) disconnect() {
 	if m.conn != nil {
 		// A sealed guest has dropped the connection already.
 		_ = m.conn.Close()
 	}
+}
+
+// remove runs to its end even after Ctrl-C. The driver bounds it.
+func (b *Build) remove(m *machine, logName string, failed bool) {
+	m.disconnect()
 	if c, ok := b.driver.(console); ok && failed {
 		if text, err := c.ConsoleLog(m.spec.ID); err == nil {
 			b.reporter.Say("%s", manifest.SaveLog(b.Planned.OutputDir, logName, string(text), b.Secrets))
@@ -115,6 +121,6 @@ func (b *Build) remove(m *machine, logName string, failed bool) {
 	}
 	b.reporter.Say("Removing the machine %s and all that was made for it", m.spec.ID)
 	if err := b.driver.Destroy(context.Background(), m.spec.ID); err != nil {
-		b.leaks = append(b.leaks, fmt.Errorf("the machine %s could not be removed, so run `kubenode cleanup --build %[1]s`: %w", m.spec.ID, err))
+		b.leaks = append(b.leaks, fmt.Errorf("the machine %s could not be removed: %w\nOnce that is mended, run: %s", m.spec.ID, err, b.cleanupCommand(m.spec.ID)))
 	}
 }

@@ -21,6 +21,9 @@ func (b *Build) preflight(ctx context.Context) (err error) {
 		return err
 	}
 	b.machine.spec.Source, err = b.Planned.Resolve(ctx, b.store, func(ctx context.Context, source plan.Source) (platform.Source, error) {
+		if b.kept != nil {
+			return b.findKept(ctx)
+		}
 		return b.driver.Preflight(ctx, b.machine.spec, source)
 	})
 	b.hide(p.Mirror.Login.Secrets())
@@ -38,5 +41,8 @@ func (b *Build) preflight(ctx context.Context) (err error) {
 	}
 	shared := b.Planned
 	shared.Secrets = b.Secrets
-	return b.folder.Begin(shared)
+	if err := b.folder.Begin(shared); err != nil || b.kept == nil {
+		return err
+	}
+	return b.takeUp()
 }

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/hashicorp/packer-plugin-sdk/multistep"
@@ -15,18 +13,16 @@ import (
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/artifact"
 	"github.com/kubenode/packer-plugin-kubenode/internal/communicator"
+	"github.com/kubenode/packer-plugin-kubenode/internal/diskfull"
 	"github.com/kubenode/packer-plugin-kubenode/internal/evidence"
-	"github.com/kubenode/packer-plugin-kubenode/internal/job"
 	"github.com/kubenode/packer-plugin-kubenode/internal/jointest"
 	"github.com/kubenode/packer-plugin-kubenode/internal/manifest"
 	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
 	"github.com/kubenode/packer-plugin-kubenode/internal/progress"
-	"github.com/kubenode/packer-plugin-kubenode/internal/remote"
 	"github.com/kubenode/packer-plugin-kubenode/internal/report"
+	"github.com/kubenode/packer-plugin-kubenode/internal/resume"
 	"github.com/kubenode/packer-plugin-kubenode/internal/secret"
-	"github.com/kubenode/packer-plugin-kubenode/internal/settings"
-	"github.com/kubenode/packer-plugin-kubenode/internal/version"
 )
 
 // Build is one run of a builder.
@@ -48,6 +44,13 @@ type Build struct {
 	manifest manifest.Manifest
 	// leaks are the failures to remove something.
 	leaks []error
+
+	foundation map[string]string
+	// earlier is the record that this build resumes from, and kept that of a machine that outlasts it.
+	earlier resume.Kept
+	kept    *resume.Kept
+	// reached tells that the provisioners have been given the machine.
+	reached bool
 }
 
 // Run is a builder's Run.
@@ -57,7 +60,10 @@ func (b *Build) Run(ctx context.Context, ui packersdk.Ui, hook packersdk.Hook) (
 	b.hide(b.Planned.Secrets)
 	b.reporter = b.Planned.Reporter(func(line string) { ui.Say(b.redact(line)) })
 	result, err := b.run(ctx, ui, hook)
-	if err != nil {
+	if err = diskfull.OnHost(err); err != nil {
+		if b.kept != nil {
+			err = fmt.Errorf("%w\n\n%s", err, b.keptNotice())
+		}
 		return nil, errors.New(b.redact(err.Error()))
 	}
 	return result, nil
@@ -75,7 +81,19 @@ func (b *Build) run(ctx context.Context, ui packersdk.Ui, hook packersdk.Hook) (
 		return nil, err
 	}
 	b.driver = b.Platform.NewDriver(platform.Host{Report: b.reporter, OutputDir: b.Planned.OutputDir, Fetch: b.store.Fetch})
-	if b.machine, err = b.newMachine(); err != nil {
+	if b.foundation, err = foundationOf(b.Planned.Plan, b.Platform); err != nil {
+		return nil, err
+	}
+	choose := b.newMachine
+	if b.Config.Resume != "" {
+		var unclaim func() error
+		if b.kept, unclaim, err = resume.Claim(b.Config.Resume); err != nil {
+			return nil, err
+		}
+		defer func() { _ = unclaim() }()
+		b.earlier, choose = *b.kept, b.keptMachine
+	}
+	if b.machine, err = choose(); err != nil {
 		return nil, err
 	}
 	if b.folder, err = evidence.Open(b.Config.PackerBuildName, b.machine.spec.ID); err != nil {
@@ -88,7 +106,10 @@ func (b *Build) run(ctx context.Context, ui packersdk.Ui, hook packersdk.Hook) (
 	state.Put("hook", hook)
 	commonsteps.NewRunner([]multistep.Step{
 		&preflight{action{run: b.preflight}},
-		&launch{action{run: func(ctx context.Context) error { return b.launch(ctx, state) }, undo: b.release}},
+		&launch{action{
+			run:  func(ctx context.Context) error { return b.launch(ctx, state) },
+			undo: func(failed bool) { b.release(ctx, failed) },
+		}},
 		&commonsteps.StepProvision{},
 		&capture{action{run: b.capture}},
 	}, b.Config.PackerConfig, ui).Run(ctx, state)
@@ -125,6 +146,9 @@ func (b *Build) launch(ctx context.Context, state multistep.StateBag) error {
 	if err := b.start(ctx, b.machine); err != nil {
 		return err
 	}
+	if err := b.begin(); err != nil {
+		return err
+	}
 	os, access := b.Planned.Plan.OS, b.machine.spec.Access
 	state.Put("communicator", communicator.New(ctx, b.machine.conn, os))
 	state.Put("instance_id", b.machine.spec.ID)
@@ -134,46 +158,4 @@ func (b *Build) launch(ctx context.Context, state multistep.StateBag) error {
 		"ConnType": map[plan.OS]string{plan.Windows: "winrm", plan.Linux: "ssh"}[os],
 	})
 	return nil
-}
-
-func (b *Build) release(failed bool) { b.remove(b.machine, "console", failed) }
-
-func (b *Build) capture(ctx context.Context) error {
-	p := b.Planned.Plan
-	m := manifest.Manifest{
-		Format: manifest.Format, Rehearsal: b.Config.Rehearsal, Kubenode: version.Version, Build: b.machine.spec.ID,
-		Image: p.Image, Target: p.Target, OS: string(p.OS), Started: b.Planned.Started.UTC(), Settings: p.Settings,
-		PlanDigest: b.Planned.Digest, Source: b.machine.spec.Source, Artifacts: b.Planned.Artifacts,
-		Evidence: manifest.Evidence{Reboots: []remote.Reboot{}, Sealed: true},
-		Name:     b.machine.spec.ImageName, Product: b.machine.spec.Product, Tags: maps.Clone(b.machine.spec.ImageTags), Place: settings.Places(b.Platform),
-	}
-	m.Lock, m.Bundled = b.Planned.Lock, b.Planned.Bundled
-	maps.Copy(m.Place, b.Publishing)
-	maps.Copy(m.Tags, platform.RoleImage.Tag())
-	for _, kind := range []job.Kind{job.Prepare, job.Validate, job.Seal} {
-		result, err := b.folder.Require(kind, b.Planned)
-		if err != nil {
-			return fmt.Errorf("refusing to capture: %w", err)
-		}
-		m.Steps, m.Evidence.Reboots = slices.Concat(m.Steps, result.Steps), append(m.Evidence.Reboots, result.Reboots...)
-		m.Evidence.ChecksPassed += len(result.Checks)
-		m.Checks, m.Components = append(m.Checks, result.Checks...), append(m.Components, result.Components...)
-	}
-	b.reporter.Say("Capturing, once the guest has powered off")
-	image, err := b.driver.Capture(ctx, b.machine.spec)
-	if err != nil {
-		return err
-	}
-	m.Captured = image
-	b.manifest = m
-	return nil
-}
-
-// discardImage removes an image that was captured but not proven to the end.
-func (b *Build) discardImage(ctx context.Context) {
-	if image := b.manifest.Captured; image.ID != "" {
-		if err := b.driver.DeleteImage(context.WithoutCancel(ctx), image); err != nil {
-			b.leaks = append(b.leaks, fmt.Errorf("the unproven image %s could not be deleted: %w", image.ID, err))
-		}
-	}
 }

@@ -82,6 +82,18 @@ variable "skip_boot_test" {
   default     = null
 }
 
+variable "keep_on_failure" {
+  description = "Leaves the machine running if the build fails, to look at and to resume on. It costs money until it is removed."
+  type        = bool
+  default     = null
+}
+
+variable "resume" {
+  description = "The ID of a kept machine, to go on from where its build failed. Another failure keeps it again."
+  type        = string
+  default     = null
+}
+
 variable "join_kubeconfig" {
   description = "The kubeconfig of a kubeadm cluster. Given one, the boot test's node must join it, become Ready and run a pod."
   type        = string
@@ -318,6 +330,8 @@ source "kubenode-vsphere" "node" {
   connect_timeout     = var.connect_timeout
   host_ports          = var.host_ports
   skip_boot_test      = var.skip_boot_test
+  keep_on_failure     = var.keep_on_failure
+  resume              = var.resume
   join_kubeconfig     = var.join_kubeconfig
   join_context        = var.join_context
   join_cloud_provider = var.join_cloud_provider

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/agentbin"
 	"github.com/kubenode/packer-plugin-kubenode/internal/artifact"
+	"github.com/kubenode/packer-plugin-kubenode/internal/diskfull"
 	"github.com/kubenode/packer-plugin-kubenode/internal/evidence"
 	"github.com/kubenode/packer-plugin-kubenode/internal/job"
 	"github.com/kubenode/packer-plugin-kubenode/internal/manifest"
@@ -65,13 +66,15 @@ func (p *Prepare) Provision(ctx context.Context, ui packersdk.Ui, comm packersdk
 	}
 	build, err := p.build(ctx, folder, ui)
 	if err != nil {
-		return build.Secrets.RedactError(err)
+		return build.Secrets.RedactError(diskfull.OnHost(err))
 	}
 	program, err := agentbin.Read(build.Plan.OS, build.Plan.Arch)
 	if err != nil {
 		return err
 	}
 	s := p.config.session(ctx, folder, build, ui, comm, data)
+	_, unprepared := folder.Require(job.Prepare, build)
+	s.prepared = unprepared == nil
 	s.reporter.Say("Preparing %s", build.Plan.Image)
 	if err := s.agent.Install(ctx, program); err != nil {
 		return err

@@ -49,7 +49,11 @@ func (p *Seal) Provision(ctx context.Context, ui packersdk.Ui, comm packersdk.Co
 
 func seal(ctx context.Context, s *session) error {
 	if s.build.BootTest {
-		identity, err := boottest.ReadIdentity(ctx, s.agent.Guest, s.build.Plan.OS)
+		var identity boottest.Identity
+		err := s.agent.Retry(ctx, 10*time.Minute, func(ctx context.Context) (err error) {
+			identity, err = boottest.ReadIdentity(ctx, s.agent.Guest, s.build.Plan.OS)
+			return err
+		})
 		if err == nil {
 			err = s.folder.NoteIdentity(identity)
 		}

@@ -9,6 +9,7 @@ import (
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/communicator"
+	"github.com/kubenode/packer-plugin-kubenode/internal/diskfull"
 	"github.com/kubenode/packer-plugin-kubenode/internal/evidence"
 	"github.com/kubenode/packer-plugin-kubenode/internal/job"
 	"github.com/kubenode/packer-plugin-kubenode/internal/manifest"
@@ -26,6 +27,8 @@ type session struct {
 	agent    *remote.Agent
 	user     string
 	log      strings.Builder
+	// prepared tells that an earlier prepare of this build has passed.
+	prepared bool
 	// direct is our own connection, where it stands in for another builder's.
 	direct transport.Conn
 }
@@ -76,13 +79,13 @@ func (s *session) run(ctx context.Context, kind job.Kind, judge func(remote.Resu
 	if err := s.folder.Withdraw(kind); err != nil {
 		return err
 	}
-	result, err := s.agent.Run(ctx, kind, s.build.Plan, s.user)
+	result, err := s.track(ctx, kind)
 	if err == nil {
 		err = judge(result)
 	}
 	if err != nil {
 		saved := manifest.SaveLog(s.build.OutputDir, string(kind), s.log.String(), s.build.Secrets)
-		return s.build.Secrets.RedactError(fmt.Errorf("%w\n%s", err, saved))
+		return s.build.Secrets.RedactError(fmt.Errorf("%w\n%s", diskfull.OnHost(err), saved))
 	}
-	return s.folder.Record(kind, s.build, result)
+	return diskfull.OnHost(s.folder.Record(kind, s.build, result))
 }

@@ -2,16 +2,24 @@ package main
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/packerrun"
 )
 
+// settingFlags stand for the builder's settings of the same names, and take these values.
+var settingFlags = map[string]string{"lock": "a file", "bundle": "a file", "keep-on-failure": "true or false", "resume": "a machine's ID"}
+
 func buildCommand() *cobra.Command {
 	cmd := packerCommand("build", "Build, validate, seal and capture an image")
+	cmd.Flags().Bool("keep-on-failure", false, "if the build fails, leave its machine running, to look at and to resume on")
+	cmd.Flags().String("resume", "", "go on from where the build that kept the machine with this `ID` failed")
 	cmd.Example = "  kubenode build debian-12 --on qemu\n" +
 		"  kubenode build windows-2022 --on azure-vhd --set location=westeurope --set storage_account=images\n" +
+		"  kubenode build ./node.hcl --on ami --keep-on-failure\n" +
+		"  kubenode build ./node.hcl --on ami --resume kn4tq7xw2abc\n" +
 		"  kubenode build ./node.hcl --on qemu -- -on-error=ask"
 	return cmd
 }
@@ -24,7 +32,6 @@ func validateCommand() *cobra.Command {
 
 func packerCommand(verb, short string) *cobra.Command {
 	var s selection
-	var lockPath, bundlePath string
 	cmd := &cobra.Command{
 		Use:   verb + " IMAGE --on TARGET [-- PACKER_FLAG...]",
 		Short: short,
@@ -33,13 +40,16 @@ func packerCommand(verb, short string) *cobra.Command {
 			if s.on == "" {
 				return errNoTarget
 			}
-			for name, path := range map[string]string{"lock": lockPath, "bundle": bundlePath} {
-				if cmd.Flags().Changed(name) && path == "" {
-					// A script's unset variable must not turn into a build without a lock.
-					return errors.New("--" + name + " needs a file")
-				} else if path != "" {
-					s.set = append(s.set, name+"="+path)
+			for name, takes := range settingFlags {
+				if !cmd.Flags().Changed(name) {
+					continue
 				}
+				value := cmd.Flag(name).Value.String()
+				if value == "" {
+					// A script's unset variable must not turn into a build without a lock, or on a new machine.
+					return errors.New("--" + name + " needs " + takes)
+				}
+				s.set = append(s.set, strings.ReplaceAll(name, "-", "_")+"="+value)
 			}
 			p, err := s.plan(args[0])
 			if err != nil {
@@ -55,8 +65,8 @@ func packerCommand(verb, short string) *cobra.Command {
 		},
 	}
 	s.addFlags(cmd)
-	cmd.Flags().StringVar(&lockPath, "lock", "", "take exactly what this `FILE` from kubenode lock names, and refuse all else")
-	cmd.Flags().StringVar(&bundlePath, "bundle", "", "take every download from this `FILE` from kubenode bundle")
+	cmd.Flags().String("lock", "", "take exactly what this `FILE` from kubenode lock names, and refuse all else")
+	cmd.Flags().String("bundle", "", "take every download from this `FILE` from kubenode bundle")
 	cmd.Flags().StringVar(&s.template, "template", "", "a Packer template `FILE` in place of the target's own, e.g. with more provisioners")
 	acceptImageBuilder(cmd, &s)
 	return cmd

@@ -2,6 +2,7 @@
 package access
 
 import (
+	"crypto"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/rsa"
@@ -22,11 +23,12 @@ import (
 	"github.com/kubenode/packer-plugin-kubenode/internal/transport/winrm"
 )
 
-// Credentials live in memory for one build.
+// Credentials live in memory for one build, unless it keeps its machine.
 type Credentials struct {
 	// Access is the guest's half.
 	platform.Access
 	certificate []byte
+	privateKey  crypto.PrivateKey
 	signer      cryptossh.Signer
 	hostKey     cryptossh.PublicKey
 }
@@ -98,7 +100,7 @@ func (c *Credentials) makeWindows(hostName string) error {
 }
 
 func (c *Credentials) makeLinux() (err error) {
-	if _, c.signer, err = sshKey(); err != nil {
+	if c.privateKey, c.signer, err = sshKey(); err != nil {
 		return err
 	}
 	private, host, err := sshKey()

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/resume"
 )
 
 // Leftover is all that one machine left.
@@ -57,7 +58,11 @@ func Remove(ctx context.Context, driver platform.Driver, leftovers []Leftover) e
 		}
 	}
 	for _, left := range leftovers {
-		note(left, driver.Destroy(ctx, left.Build))
+		err := driver.Destroy(ctx, left.Build)
+		if err == nil {
+			err = resume.Forget(left.Build)
+		}
+		note(left, err)
 	}
 	for _, left := range leftovers {
 		for _, resource := range left.Resources {

@@ -64,10 +64,19 @@ type Manifest struct {
 	// Lock is the checksum of the lock that the build was held to, if any. Bundled tells that it came in a bundle.
 	Lock    string `json:"lock,omitempty"`
 	Bundled bool   `json:"bundled,omitempty"`
+	// ResumedAfter is the failed builds on the same machine that this one went on from.
+	ResumedAfter []Failure `json:"resumed_after,omitempty"`
 	// Checks and Components are what validation found.
 	Checks      []job.Check     `json:"checks,omitempty"`
 	Components  []job.Component `json:"components,omitempty"`
 	Publication *Publication    `json:"publication,omitempty"`
+}
+
+// Failure is a build that kept its machine. Step is empty unless it failed in one, which may have left half its work.
+type Failure struct {
+	Time       time.Time `json:"time"`
+	Step       string    `json:"step,omitempty"`
+	PlanDigest string    `json:"plan_digest"`
 }
 
 // Publication is written before publishing begins, and again as it ends.

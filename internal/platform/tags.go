@@ -59,6 +59,9 @@ type Mark struct {
 
 var machineID = regexp.MustCompile(`^[a-z][a-z0-9]{0,14}$`)
 
+// IsID tells whether that text can be a Spec.ID.
+func IsID(text string) bool { return machineID.MatchString(text) }
+
 // ReadTags is false for a resource that is not ours, or is a later format's.
 func ReadTags(tags map[string]string) (Mark, bool) {
 	created, err := time.Parse(createdLayout, tags[TagCreated])

@@ -1,0 +1,57 @@
+package builder
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/kubenode/packer-plugin-kubenode/internal/job"
+	"github.com/kubenode/packer-plugin-kubenode/internal/manifest"
+	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/remote"
+	"github.com/kubenode/packer-plugin-kubenode/internal/settings"
+	"github.com/kubenode/packer-plugin-kubenode/internal/version"
+)
+
+func (b *Build) capture(ctx context.Context) error {
+	p := b.Planned.Plan
+	m := manifest.Manifest{
+		Format: manifest.Format, Rehearsal: b.Config.Rehearsal, Kubenode: version.Version, Build: b.machine.spec.ID,
+		Image: p.Image, Target: p.Target, OS: string(p.OS), Started: b.Planned.Started.UTC(), Settings: p.Settings,
+		PlanDigest: b.Planned.Digest, Source: b.machine.spec.Source, Artifacts: b.Planned.Artifacts,
+		Evidence: manifest.Evidence{Reboots: []remote.Reboot{}, Sealed: true},
+		Name:     b.machine.spec.ImageName, Product: b.machine.spec.Product, Tags: maps.Clone(b.machine.spec.ImageTags), Place: settings.Places(b.Platform),
+	}
+	m.Lock, m.Bundled = b.Planned.Lock, b.Planned.Bundled
+	m.ResumedAfter, m.Steps = b.earlier.Failures, b.earlier.Progress.Steps
+	m.Evidence.Reboots = append(m.Evidence.Reboots, b.earlier.Progress.Reboots...)
+	maps.Copy(m.Place, b.Publishing)
+	maps.Copy(m.Tags, platform.RoleImage.Tag())
+	for _, kind := range []job.Kind{job.Prepare, job.Validate, job.Seal} {
+		result, err := b.folder.Require(kind, b.Planned)
+		if err != nil {
+			return fmt.Errorf("refusing to capture: %w", err)
+		}
+		m.Steps, m.Evidence.Reboots = slices.Concat(m.Steps, result.Steps), append(m.Evidence.Reboots, result.Reboots...)
+		m.Evidence.ChecksPassed += len(result.Checks)
+		m.Checks, m.Components = append(m.Checks, result.Checks...), append(m.Components, result.Components...)
+	}
+	b.reporter.Say("Capturing, once the guest has powered off")
+	image, err := b.driver.Capture(ctx, b.machine.spec)
+	if err != nil {
+		return err
+	}
+	m.Captured = image
+	b.manifest = m
+	return nil
+}
+
+// discardImage removes an image that was captured but not proven to the end.
+func (b *Build) discardImage(ctx context.Context) {
+	if image := b.manifest.Captured; image.ID != "" {
+		if err := b.driver.DeleteImage(context.WithoutCancel(ctx), image); err != nil {
+			b.leaks = append(b.leaks, fmt.Errorf("the unproven image %s could not be deleted: %w", image.ID, err))
+		}
+	}
+}

@@ -65,6 +65,9 @@ type Cloud struct {
 	tagKeys map[string]bool
 	// strangers tells of each whether a request has tried to change it.
 	strangers map[string]bool
+	// clusters are by their subnets, and workers counts the instances that were started there.
+	clusters map[string]*cluster
+	workers  int
 }
 
 var _ cloud.Cloud = (*Cloud)(nil)
@@ -84,7 +87,7 @@ func New(ctx context.Context, factory guest.Factory) (_ *Cloud, err error) {
 		keyID: "AKIA" + rand.Text()[:16], secret: rand.Text(), factory: factory, rules: Rules{Lag: 1},
 		made: map[string]*record{}, instances: map[string]*instance{}, images: map[string]*image{}, pages: map[string]*page{},
 		tokens: map[string]repeatable{}, constants: map[string]*element{}, tagKeys: map[string]bool{}, strangers: map[string]bool{},
-		last: map[string]url.Values{},
+		last: map[string]url.Values{}, clusters: map[string]*cluster{},
 	}
 	c.lifetime, c.end = context.WithCancel(context.WithoutCancel(ctx))
 	defer func() {

@@ -33,6 +33,8 @@ type boot struct {
 	address     string
 	extraGiB    int
 	needsTokens bool
+	// worker is one of OpenShift, whose user data is for EC2Launch on a captured image too.
+	worker bool
 }
 
 // powerShell is user data that both generations of EC2Launch run. The second reads it as XML.
@@ -56,8 +58,8 @@ func (m *machine) start(ctx context.Context, factory guest.Factory, from image, 
 	stockWindows := from.release != "" && from.file == ""
 	if stockWindows {
 		spec.ComputerName, spec.UserData, spec.ExtraDiskGiB = "EC2AMAZ-"+rand.Text()[:7], nil, 0
-	} else if from.release != "" && b.needsTokens {
-		// cloudbase-init asks without a token, and gets nothing.
+	} else if from.release != "" && (b.needsTokens || b.worker) {
+		// cloudbase-init asks without a token, and gets nothing. A worker has none.
 		spec.UserData = nil
 	}
 	if from.file != "" {
@@ -73,7 +75,7 @@ func (m *machine) start(ctx context.Context, factory guest.Factory, from image, 
 		return err
 	}
 	m.Machine = started
-	if script := powerShell.FindSubmatch(b.userData); stockWindows && script != nil {
+	if script := powerShell.FindSubmatch(b.userData); (stockWindows || b.worker) && script != nil {
 		m.script = strings.TrimSpace(string(script[1]))
 		return m.runUserData(ctx, from.release)
 	}

@@ -5,9 +5,12 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kubenode/packer-plugin-kubenode/lab/cloud"
 )
 
 // instance is what moto does not keep of one.
@@ -21,6 +24,8 @@ type instance struct {
 	reason              string
 	keepsVolume         bool
 	guest               *machine
+	// token is that of its request, and address a worker's own.
+	token, address string
 }
 
 func (c *Cloud) runInstances(r request) (*element, error) {
@@ -48,6 +53,11 @@ func (c *Cloud) runInstances(r request) (*element, error) {
 	i.uses = append(r.list("NetworkInterface.1.SecurityGroupId", ""), made.text("subnetId"), made.text("vpcId"))
 	i.parts = []string{made.text("blockDeviceMapping", "item", "ebs", "volumeId")}
 	c.instances[made.text("instanceId")] = i
+	i.token = r.Get("ClientToken")
+	if c.clusters[made.text("subnetId")] != nil {
+		c.workers++
+		i.address = cloud.WorkerAddress(c.workers)
+	}
 	// EC2 checks a key only afterwards.
 	if r.failLate || !keyExists(i.disk.key) {
 		i.terminated, i.reason = c.now+3, "Server.InternalError: Internal error on launch"
@@ -56,7 +66,7 @@ func (c *Cloud) runInstances(r request) (*element, error) {
 		}
 	} else {
 		c.startGuest(i, boot{
-			userData: userData, address: made.text("privateIpAddress"), extraGiB: i.disk.sizeGiB - source.sizeGiB,
+			worker: i.address != "", userData: userData, address: made.text("privateIpAddress"), extraGiB: i.disk.sizeGiB - source.sizeGiB,
 			needsTokens: r.Get("MetadataOptions.HttpTokens") == "required" || !r.Has("MetadataOptions.HttpTokens") && source.needsTokens,
 		})
 	}
@@ -92,6 +102,8 @@ func (c *Cloud) checkLaunch(r request, source *image) error {
 		return refuse("InvalidParameterValue", "The architecture of the specified instance type does not match the architecture '%s' of the specified AMI.", source.architecture)
 	case r.region != Region || r.Get("MaxCount") != "1" || r.Get("InstanceInitiatedShutdownBehavior") == "terminate" || r.Get("MetadataOptions.HttpEndpoint") == "disabled":
 		return errors.New("the lab models one instance at a time, in " + Region + ", that has metadata and stops when it powers off")
+	case c.clusters[r.Get("NetworkInterface.1.SubnetId")] != nil:
+		return c.clusters[r.Get("NetworkInterface.1.SubnetId")].admit(r)
 	case !c.reachable(r, port):
 		return fmt.Errorf("the host could not reach port %s of this instance: it lacks a public address, a route or a rule", port)
 	}
@@ -125,6 +137,9 @@ func (c *Cloud) stateOf(i *instance) string {
 func (c *Cloud) show(listed *element) {
 	i := c.instances[listed.text("instanceId")]
 	if i == nil {
+		if home := c.clusters[listed.text("subnetId")]; home != nil {
+			listed.set(home.profile, "iamInstanceProfile", "arn")
+		}
 		return
 	}
 	state := c.stateOf(i)
@@ -132,7 +147,10 @@ func (c *Cloud) show(listed *element) {
 	listed.remove("instanceState")
 	listed.set(state, "instanceState", "name").set(code, "stateReason", "code").set(i.reason, "stateReason", "message")
 	// moto's addresses are invented, and could be anyone's.
-	listed.set(hostAddress, "privateIpAddress")
+	listed.set(cmp.Or(i.address, hostAddress), "privateIpAddress")
+	if i.address != "" {
+		listed.set("ip-"+strings.ReplaceAll(i.address, ".", "-")+"."+Region+".compute.internal", "privateDnsName")
+	}
 	if listed.text("ipAddress") != "" {
 		listed.set(hostAddress, "ipAddress")
 	}
@@ -142,11 +160,28 @@ func (c *Cloud) show(listed *element) {
 }
 
 func (c *Cloud) describeInstances(r request) (*element, error) {
+	if r.Get("Filter.1.Name") == "client-token" {
+		c.filterByToken(r)
+	}
 	reply, err := c.forward(r)
 	for _, reservation := range reply.items("reservationSet") {
 		c.show(reservation.find("instancesSet", "item"))
 	}
 	return reply, err
+}
+
+// filterByToken turns a filter that moto lacks into one by ID.
+func (c *Cloud) filterByToken(r request) {
+	pattern, ids := r.Get("Filter.1.Value.1"), []string{"i-0"}
+	for id, i := range c.instances {
+		if matches, _ := path.Match(pattern, i.token); matches {
+			ids = append(ids, id)
+		}
+	}
+	r.Set("Filter.1.Name", "instance-id")
+	for n, id := range ids {
+		r.Set(fmt.Sprint("Filter.1.Value.", n+1), id)
+	}
 }
 
 func (c *Cloud) terminateInstances(r request) (*element, error) {

@@ -7,11 +7,16 @@ import (
 	"os"
 )
 
+// StockAMI is the ID of the stock image with that name.
+func StockAMI(name string) string {
+	return fmt.Sprintf("ami-%.17s", fmt.Sprintf("%x", sha256.Sum256([]byte(name))))
+}
+
 // writeStock lists, for moto, the images that the built-in recipes start from. Their IDs and dates are invented.
 func (c *Cloud) writeStock(path string) error {
 	var stock []map[string]any
 	add := func(owner, name, date string, k kind, sizeGiB int) {
-		id := fmt.Sprintf("ami-%.17s", fmt.Sprintf("%x", sha256.Sum256([]byte(name))))
+		id := StockAMI(name)
 		c.images[id] = &image{kind: k, name: name, sizeGiB: sizeGiB}
 		entry := map[string]any{
 			"ami_id": id, "name": name, "owner_id": owner, "public": true, "virtualization_type": "hvm", "architecture": k.architecture,
@@ -26,6 +31,8 @@ func (c *Cloud) writeStock(path string) error {
 		// The newest is neither first nor last.
 		for _, month := range []string{"10", "12", "11"} {
 			add("801119661308", "Windows_Server-"+release+"-English-Core-Base-2026."+month+".10", "2026-"+month+"-10",
+				kind{release: release, architecture: "x86_64", rootDevice: "/dev/sda1", needsTokens: release == "2025"}, 30)
+			add("801119661308", "Windows_Server-"+release+"-English-Full-Base-2026."+month+".10", "2026-"+month+"-10",
 				kind{release: release, architecture: "x86_64", rootDevice: "/dev/sda1", needsTokens: release == "2025"}, 30)
 		}
 	}

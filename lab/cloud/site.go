@@ -1,6 +1,9 @@
 package cloud
 
-import "context"
+import (
+	"context"
+	"fmt"
+)
 
 // Site is a Cloud on which an OpenShift cluster can stand.
 type Site interface {
@@ -20,3 +23,6 @@ type Installation struct {
 	// Environment hides any login of this machine's own, and holds none.
 	Environment map[string]string
 }
+
+// WorkerAddress is the private address of a cloud's nth worker. Each needs its own, and none may lead off this machine.
+func WorkerAddress(n int) string { return fmt.Sprintf("127.77.%d.%d", n/250, n%250+1) }

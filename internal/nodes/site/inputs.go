@@ -12,6 +12,9 @@ import (
 	"github.com/kubenode/packer-plugin-kubenode/internal/settings"
 )
 
+var errNoLinuxWorker = errors.New("the cluster has no Linux worker, and Windows workers join the network of one. " +
+	"Add one, as by scaling a Linux MachineSet in openshift-machine-api")
+
 // linuxWorker returns the first Linux worker that is a Machine, and reads its providerSpec into spec.
 func (in Inputs) linuxWorker(spec any) (Machine, error) {
 	for _, machine := range in.Facts.LinuxWorkers {
@@ -19,11 +22,25 @@ func (in Inputs) linuxWorker(spec any) (Machine, error) {
 			return machine, machine.decode(spec)
 		}
 	}
-	return Machine{}, errors.New("the cluster has no Linux worker among its Machines, and Windows workers join the network of one. " +
-		"Scale a Linux MachineSet in openshift-machine-api to at least 1")
+	return Machine{}, errNoLinuxWorker
 }
 
+// platformStatus reads the Infrastructure's, if it has one.
+func (in Inputs) platformStatus(status any) error {
+	if len(in.Facts.PlatformStatus) == 0 {
+		return nil
+	}
+	if err := json.Unmarshal(in.Facts.PlatformStatus, status); err != nil {
+		return fmt.Errorf("the platformStatus of the Infrastructure cannot be read: %w", err)
+	}
+	return nil
+}
+
+// decode reads the providerSpec. For a Node it does nothing.
 func (m Machine) decode(spec any) error {
+	if len(m.ProviderSpec) == 0 {
+		return nil
+	}
 	if err := json.Unmarshal(m.ProviderSpec, spec); err != nil {
 		return fmt.Errorf("the providerSpec of %s cannot be read: %w. Is the cluster on this platform?", m.Name, err)
 	}

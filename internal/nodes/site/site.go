@@ -64,7 +64,10 @@ type Inputs struct {
 type finder func(context.Context, Inputs) (platform.Fleet, error)
 
 // finders are by platform: "aws", "azure", "gcp", "vsphere", "nutanix" and "none".
-var finders = map[string]finder{}
+var finders = map[string]finder{
+	"aws":  findAWS,
+	"none": findNone,
+}
 
 // Find returns the fleet beside the cluster's Linux workers.
 func Find(ctx context.Context, platformName string, in Inputs) (platform.Fleet, error) {

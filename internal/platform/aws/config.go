@@ -58,6 +58,9 @@ type Config struct {
 	ImageTimeout time.Duration `mapstructure:"image_timeout"`
 	// How often to ask whether something has finished. The pauses of retries follow it. Defaults to `5s`.
 	PollInterval time.Duration `mapstructure:"poll_interval"`
+
+	// keys, if set, take the place of the AWS CLI's login.
+	keys Keys
 }
 
 const (

@@ -115,6 +115,14 @@ func describe(r region, id, name string) platform.Image {
 	return platform.Image{ID: id, Details: map[string]string{detailRegion: r.name, detailName: name}}
 }
 
+// AMIIn is the ID that a captured or published image has in a region. It is empty if it has none there.
+func AMIIn(image platform.Image, region string) string {
+	if image.Details[detailRegion] == region {
+		return image.ID
+	}
+	return image.Details[detailCopy+region]
+}
+
 // regionOf is where an image's own ID holds.
 func (d *Driver) regionOf(image platform.Image) region {
 	if name := image.Details[detailRegion]; name != "" {

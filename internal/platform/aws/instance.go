@@ -26,6 +26,17 @@ func (r region) instances(ctx context.Context, filters ...types.Filter) ([]types
 		})
 }
 
+func (r region) instance(ctx context.Context, id string) (types.Instance, error) {
+	found, err := r.instances(ctx, filter("instance-id", id))
+	if err != nil {
+		return types.Instance{}, err
+	}
+	if len(found) == 0 {
+		return types.Instance{}, unseen("EC2 lists no instance " + id)
+	}
+	return found[0], nil
+}
+
 // instanceOf finds a machine's instance. One from before a retried step may still be listed, as terminated.
 func (d *Driver) instanceOf(ctx context.Context, machine string) (types.Instance, error) {
 	found, err := d.login.home.instances(ctx, temporaryOf(machine)...)
@@ -43,10 +54,15 @@ func (d *Driver) instanceOf(ctx context.Context, machine string) (types.Instance
 
 // watchInstance shows a machine's instance to check until that is done or fails.
 func (d *Driver) watchInstance(ctx context.Context, machine string, check func(types.Instance) (done bool, err error)) error {
+	return d.watch(ctx, func() (types.Instance, error) { return d.instanceOf(ctx, machine) }, check)
+}
+
+// watch is watchInstance for any way of finding one.
+func (d *Driver) watch(ctx context.Context, find func() (types.Instance, error), check func(types.Instance) (done bool, err error)) error {
 	return wait.Poll(ctx, d.config.PollInterval, func() (bool, error) {
 		var instance types.Instance
 		err := d.settle(ctx, func() (err error) {
-			instance, err = d.instanceOf(ctx, machine)
+			instance, err = find()
 			return err
 		}, notFound)
 		if err != nil {

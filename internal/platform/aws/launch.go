@@ -65,8 +65,8 @@ func (d *Driver) runInstance(ctx context.Context, spec platform.Spec) (string, e
 	if err != nil {
 		return "", err
 	}
-	if len(data) > maxUserData {
-		return "", fmt.Errorf("the user data has %d bytes, and EC2 takes at most %d", len(data), maxUserData)
+	if err := checkUserData(data); err != nil {
+		return "", err
 	}
 	if err := d.furnish(ctx, spec, &s); err != nil {
 		return "", err
@@ -75,12 +75,16 @@ func (d *Driver) runInstance(ctx context.Context, spec platform.Spec) (string, e
 	if err != nil {
 		return "", err
 	}
-	return create(ctx, d, spec.ID, d.login.home.RunInstances, &ec2.RunInstancesInput{
-		// The token makes a repeated request return the first one's instance. With the subnet, -on-error=ask can retry.
-		ClientToken: new(spec.ID + "-" + s.subnet + "-" + s.groups[0]),
-		ImageId:     &from, InstanceType: d.instanceType(spec), MinCount: new(int32(1)), MaxCount: new(int32(1)),
-		KeyName:             keyName,
-		UserData:            new(base64.StdEncoding.EncodeToString(data)),
+	request := d.launchRequest(spec, image, s, data)
+	// The token makes a repeated request return the first one's instance. With the subnet, -on-error=ask can retry.
+	request.ClientToken, request.KeyName = new(spec.ID+"-"+s.subnet+"-"+s.groups[0]), keyName
+	return create(ctx, d, spec.ID, d.login.home.RunInstances, request, launchedID)
+}
+
+func (d *Driver) launchRequest(spec platform.Spec, image types.Image, s site, userData []byte) *ec2.RunInstancesInput {
+	return &ec2.RunInstancesInput{
+		ImageId: image.ImageId, InstanceType: d.instanceType(spec), MinCount: new(int32(1)), MaxCount: new(int32(1)),
+		UserData:            new(base64.StdEncoding.EncodeToString(userData)),
 		BlockDeviceMappings: d.volumes(spec, image),
 		MetadataOptions:     &types.InstanceMetadataOptionsRequest{HttpEndpoint: types.InstanceMetadataEndpointStateEnabled, HttpTokens: tokens(spec)},
 		IamInstanceProfile:  d.instanceProfile(),
@@ -91,12 +95,26 @@ func (d *Driver) runInstance(ctx context.Context, spec platform.Spec) (string, e
 		// Sealing ends by powering off, and the disk must outlast that.
 		InstanceInitiatedShutdownBehavior: types.ShutdownBehaviorStop,
 		TagSpecifications:                 d.temporaryTags(spec, types.ResourceTypeInstance, types.ResourceTypeVolume, types.ResourceTypeNetworkInterface),
-	}, func(made *ec2.RunInstancesOutput) *string {
-		if len(made.Instances) == 0 {
-			return nil
-		}
-		return made.Instances[0].InstanceId
-	})
+	}
+}
+
+func launchedID(made *ec2.RunInstancesOutput) *string {
+	if len(made.Instances) == 0 {
+		return nil
+	}
+	return made.Instances[0].InstanceId
+}
+
+func checkUserData(data []byte) error {
+	if len(data) > maxUserData {
+		return fmt.Errorf("the user data has %d bytes, and EC2 takes at most %d", len(data), maxUserData)
+	}
+	return nil
+}
+
+// forEC2Launch is the one form that both its generations run, once. The script must hold nothing that XML would mind.
+func forEC2Launch(script string) []byte {
+	return []byte("<powershell>\n" + script + "\n</powershell>\n")
 }
 
 func userData(spec platform.Spec, allowed []string) ([]byte, error) {
@@ -106,9 +124,8 @@ func userData(spec platform.Spec, allowed []string) ([]byte, error) {
 	if spec.OS != plan.Windows {
 		return bootstrap.CloudConfig(spec.Access)
 	}
-	// This is the one form that both generations of EC2Launch run, once. The script holds nothing that XML would mind.
 	script, err := bootstrap.PowerShell(spec.Access, allowed)
-	return []byte("<powershell>\n" + script + "\n</powershell>\n"), err
+	return forEC2Launch(script), err
 }
 
 // tokens requires IMDSv2 but for a Windows node, whose cloudbase-init cannot use it. What a launch asks for wins over

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"os"
 	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -33,6 +34,18 @@ type login struct {
 	endpoint *string
 	account  string
 	home     region
+}
+
+// Keys are an access key.
+type Keys struct{ ID, Secret string }
+
+// retrieve adds the environment's session token only to the environment's own key.
+func (k Keys) retrieve(context.Context) (sdk.Credentials, error) {
+	credentials := sdk.Credentials{AccessKeyID: k.ID, SecretAccessKey: k.Secret}
+	if k.ID == os.Getenv("AWS_ACCESS_KEY_ID") {
+		credentials.SessionToken = os.Getenv("AWS_SESSION_TOKEN")
+	}
+	return credentials, nil
 }
 
 // region is EC2 in one region.
@@ -73,7 +86,11 @@ func logIn(ctx context.Context, c *Config) (*login, error) {
 		}
 		client = client.WithTransportOptions(func(t *http.Transport) { t.TLSClientConfig = &tls.Config{RootCAs: pool} })
 	}
-	loaded, err := config.LoadDefaultConfig(ctx, config.WithRegion(c.Region), config.WithSharedConfigProfile(c.Profile), config.WithHTTPClient(client))
+	options := []func(*config.LoadOptions) error{config.WithRegion(c.Region), config.WithSharedConfigProfile(c.Profile), config.WithHTTPClient(client)}
+	if c.keys.ID != "" {
+		options = append(options, config.WithCredentialsProvider(sdk.CredentialsProviderFunc(c.keys.retrieve)))
+	}
+	loaded, err := config.LoadDefaultConfig(ctx, options...)
 	if err != nil {
 		return nil, fmt.Errorf("%w: check profile and the AWS CLI's files", err)
 	}

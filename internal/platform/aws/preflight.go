@@ -26,7 +26,7 @@ func (d *Driver) Preflight(ctx context.Context, spec platform.Spec, source plan.
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(d.checkSource(image, spec), d.checkInstanceType(ctx, spec, image)); err != nil {
+		if err := errors.Join(d.checkSource(image, spec, "aws_image"), d.checkInstanceType(ctx, spec, image)); err != nil {
 			return err
 		}
 		resolved = d.describeSource(image)

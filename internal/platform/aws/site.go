@@ -34,18 +34,13 @@ func (d *Driver) findSite(ctx context.Context, spec platform.Spec) (s site, err 
 		s.allowed, err = d.publicRanges(ctx)
 		return s, err
 	}
-	subnets, err := d.login.home.subnets(ctx, filter("subnet-id", d.config.SubnetID))
+	subnet, err := d.findSubnet(ctx)
 	if err != nil {
 		return s, err
 	}
-	if len(subnets) == 0 {
-		return s, fmt.Errorf("the account %s has no %s in %s: check subnet_id and region", d.login.account, d.config.SubnetID, d.login.home.name)
-	}
-	subnet := subnets[0]
 	s = site{zone: pointer.Value(subnet.AvailabilityZone), vpc: pointer.Value(subnet.VpcId), subnet: d.config.SubnetID, groups: d.config.SecurityGroupIDs}
-	if !slices.Contains(zones, s.zone) {
-		return s, fmt.Errorf("%s is in %s, but %s is offered only in %s: set another subnet_id or instance_type",
-			s.subnet, s.zone, d.instanceType(spec), strings.Join(zones, ", "))
+	if err := s.checkZone(d.instanceType(spec), zones); err != nil {
+		return s, err
 	}
 	if pointer.Value(subnet.AvailableIpAddressCount) == 0 {
 		return s, fmt.Errorf("%s has no free IPv4 address: set another subnet_id", s.subnet)
@@ -60,6 +55,24 @@ func (d *Driver) findSite(ctx context.Context, spec platform.Spec) (s site, err 
 		s.allowed, err = d.publicRanges(ctx)
 	}
 	return s, err
+}
+
+func (d *Driver) findSubnet(ctx context.Context) (types.Subnet, error) {
+	subnets, err := d.login.home.subnets(ctx, filter("subnet-id", d.config.SubnetID))
+	if err != nil {
+		return types.Subnet{}, err
+	}
+	if len(subnets) == 0 {
+		return types.Subnet{}, fmt.Errorf("the account %s has no %s in %s: check subnet_id and region", d.login.account, d.config.SubnetID, d.login.home.name)
+	}
+	return subnets[0], nil
+}
+
+func (s site) checkZone(name types.InstanceType, offeredIn []string) error {
+	if slices.Contains(offeredIn, s.zone) {
+		return nil
+	}
+	return fmt.Errorf("%s is in %s, but %s is offered only in %s: set another subnet_id or instance_type", s.subnet, s.zone, name, strings.Join(offeredIn, ", "))
 }
 
 func (d *Driver) publicRanges(ctx context.Context) ([]string, error) {

@@ -38,14 +38,22 @@ func (d *Driver) findSource(ctx context.Context, wanted *plan.AWSImage, arch pla
 	case wanted.Owner == "":
 		return types.Image{}, fmt.Errorf("the source %q has no owner, and anyone can publish an AMI under that name: set aws_image to OWNER:NAME", wanted.Name)
 	}
-	images, err := home.images(ctx, &ec2.DescribeImagesInput{Owners: []string{wanted.Owner}, Filters: []types.Filter{
-		filter("name", wanted.Name), filter("state", string(types.ImageStateAvailable)), filter("architecture", string(architecture(arch))),
+	image, err := home.newestImage(ctx, wanted.Owner, wanted.Name, arch)
+	if hasCode(err, notFound) {
+		return image, fmt.Errorf("%w: check aws_image", err)
+	}
+	return image, err
+}
+
+func (r region) newestImage(ctx context.Context, owner, name string, arch plan.Arch) (types.Image, error) {
+	images, err := r.images(ctx, &ec2.DescribeImagesInput{Owners: []string{owner}, Filters: []types.Filter{
+		filter("name", name), filter("state", string(types.ImageStateAvailable)), filter("architecture", string(architecture(arch))),
 	}})
 	if err != nil {
 		return types.Image{}, err
 	}
 	if len(images) == 0 {
-		return types.Image{}, fmt.Errorf("%s has no AMI for %s named %q in %s: check aws_image", wanted.Owner, arch, wanted.Name, home.name)
+		return types.Image{}, unseen(fmt.Sprintf("%s has no AMI for %s named %q in %s", owner, arch, name, r.name))
 	}
 	// The dates are all in UTC and of one length, so they sort as text.
 	return slices.MaxFunc(images, func(a, b types.Image) int {
@@ -53,11 +61,12 @@ func (d *Driver) findSource(ctx context.Context, wanted *plan.AWSImage, arch pla
 	}), nil
 }
 
-func (d *Driver) checkSource(image types.Image, spec platform.Spec) error {
+// checkSource names the setting that chose the image.
+func (d *Driver) checkSource(image types.Image, spec platform.Spec, setting string) error {
 	var found platform.Problems
 	name := fmt.Sprintf("the source %s (%s)", pointer.Value(image.ImageId), pointer.Value(image.Name))
 	found.AddIf(image.State != types.ImageStateAvailable, "%s is %s, not available", name, image.State)
-	found.AddIf(isWindows(image) != (spec.OS == plan.Windows), "%s is not a %s image: check aws_image", name, spec.OS)
+	found.AddIf(isWindows(image) != (spec.OS == plan.Windows), "%s is not a %s image: check %s", name, spec.OS, setting)
 	found.AddIf(image.Architecture != architecture(spec.Product.Arch), "%s is for %s, and the recipe for %s", name, image.Architecture, cmp.Or(spec.Product.Arch, plan.AMD64))
 	found.AddIf(rootVolume(image) == nil || image.VirtualizationType != types.VirtualizationTypeHvm, "%s must be an HVM image with an EBS root volume", name)
 	if root := rootVolume(image); root != nil && d.config.DiskSizeGiB != 0 {

@@ -27,6 +27,17 @@ func Finder(platformName string) contract.FleetFinder {
 	}
 }
 
+// Stranger is contract.FleetSubject's, for a cloud with the method AddMachine.
+func Stranger(t *testing.T, c cloud.Cloud, name string) (harmed func() bool) {
+	harmed, err := c.(interface {
+		AddMachine(name string) (harmed func() bool, err error)
+	}).AddMachine(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return harmed
+}
+
 // Inputs are those of that cluster and those variables, for the default version. Their Store is a *Store.
 func Inputs(t testing.TB, installed cloud.Installation, variables map[string]string) site.Inputs {
 	t.Helper()

@@ -1,0 +1,134 @@
+package aws
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/pointer"
+	"github.com/kubenode/packer-plugin-kubenode/internal/wait"
+)
+
+const (
+	// launchBurst is how many RunInstances EC2 takes at once before it throttles an account.
+	launchBurst = 5
+	// tokenPeriod is well within the hour for which EC2 lists a terminated instance.
+	tokenPeriod = 20 * time.Minute
+)
+
+// Start implements platform.Fleet.
+func (f *Fleet) Start(ctx context.Context, spec platform.WorkerSpec) (worker platform.Worker, err error) {
+	p := f.pattern.Load()
+	if p == nil {
+		return worker, errors.New("a worker cannot start before its fleet is resolved")
+	}
+	d := f.driver
+	err = f.step(ctx, "starting the worker "+spec.Name, func(ctx context.Context) error {
+		id, err := f.findOrLaunch(ctx, spec, p)
+		if err != nil {
+			return err
+		}
+		return d.watch(ctx, func() (types.Instance, error) { return d.login.home.instance(ctx, id) }, func(instance types.Instance) (bool, error) {
+			switch worker = describeWorker(spec.Batch, instance); stateOf(instance) {
+			case types.InstanceStateNamePending, types.InstanceStateNameRunning:
+				return worker.Complete, nil
+			case types.InstanceStateNameStopping, types.InstanceStateNameStopped:
+				return false, fmt.Errorf("%w: start it again, or terminate it to have it replaced", ended(instance))
+			}
+			return false, ended(instance)
+		})
+	})
+	return worker, err
+}
+
+func (f *Fleet) findOrLaunch(ctx context.Context, spec platform.WorkerSpec, p *pattern) (id string, err error) {
+	home := f.driver.login.home
+	own, err := f.members(ctx, spec.Batch, filter("tag:"+platform.TagWorker, spec.Name))
+	if id := liveID(own); id != "" || err != nil {
+		return id, err
+	}
+	// Names are only tags. Those of another VPC are another cluster's business.
+	namesakes, err := home.instances(ctx, filter("tag:Name", spec.Name), filter("vpc-id", p.site.vpc))
+	if err != nil {
+		return "", err
+	}
+	for _, instance := range namesakes {
+		if _, member := spec.Batch.Member(fromTags(instance.Tags)); !member && !isEnding(instance) {
+			return "", fmt.Errorf("the instance %s has that name, and is not of this batch: choose another NAME", pointer.Value(instance.InstanceId))
+		}
+	}
+	request, err := f.launchRequest(spec, p)
+	if err != nil {
+		return "", err
+	}
+	// An interrupted run's instance may not be listed yet. So each run derives the same token, with which EC2 makes no
+	// second one, from the worker, the time and the number of its predecessors.
+	series := fmt.Sprintf("%.20x-", sha256.Sum256(fmt.Appendln(nil, spec.Batch.ID(), spec.Name, time.Now().Truncate(tokenPeriod).Unix())))
+	err = f.driver.settle(ctx, func() error {
+		earlier, err := home.instances(ctx, filter("client-token", series+"*"))
+		if id = liveID(earlier); id != "" || err != nil {
+			return err
+		}
+		request.ClientToken = new(series + strconv.Itoa(len(earlier)))
+		id, err = f.launch(ctx, request)
+		return err
+	}, "IdempotentParameterMismatch")
+	return id, err
+}
+
+func liveID(instances []types.Instance) string {
+	if at := slices.IndexFunc(instances, func(i types.Instance) bool { return !isEnding(i) }); at >= 0 {
+		return pointer.Value(instances[at].InstanceId)
+	}
+	return ""
+}
+
+func (f *Fleet) launch(ctx context.Context, request *ec2.RunInstancesInput) (id string, err error) {
+	select {
+	case f.launching <- struct{}{}:
+		defer func() { <-f.launching }()
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+	err = wait.Uninterrupted(ctx, func(ctx context.Context) error {
+		made, err := f.driver.login.home.RunInstances(ctx, request)
+		if err == nil {
+			id = pointer.Value(launchedID(made))
+		}
+		return err
+	})
+	return id, err
+}
+
+func (f *Fleet) launchRequest(spec platform.WorkerSpec, p *pattern) (*ec2.RunInstancesInput, error) {
+	data := forEC2Launch(spec.Bootstrap)
+	machine := windows
+	machine.ID, machine.Tags = spec.Name, maps.Clone(spec.Tags)
+	if f.config.Cluster != "" {
+		machine.Tags["kubernetes.io/cluster/"+f.config.Cluster] = "owned"
+	}
+	request := f.driver.launchRequest(machine, p.image, p.site, data)
+	if f.config.Cluster != "" {
+		// On the platform AWS the operator reads a node's name through IMDSv1.
+		request.MetadataOptions.HttpTokens = types.HttpTokensStateOptional
+	}
+	if request.IamInstanceProfile == nil && p.profile != nil {
+		request.IamInstanceProfile = &types.IamInstanceProfileSpecification{Arn: p.profile}
+	}
+	request.NetworkInterfaces[0].AssociatePublicIpAddress = &p.public
+	for _, mapping := range request.BlockDeviceMappings {
+		if pointer.Value(mapping.DeviceName) == pointer.Value(p.image.RootDeviceName) {
+			mapping.Ebs.VolumeType = types.VolumeType(f.config.VolumeType)
+		}
+	}
+	return request, checkUserData(data)
+}

@@ -3,11 +3,8 @@ package secret
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -26,35 +23,20 @@ var (
 // Values are secrets that are known by their text.
 type Values []string
 
-// Redact masks the values, also as Go and JSON quote them, and the passwords and tokens of any URL.
-func (v Values) Redact(text string) string {
-	// The longest goes first, since one secret may hold another.
-	for _, value := range slices.SortedFunc(slices.Values(v.withLines()), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
-		if value != "" {
-			quoted := strconv.Quote(value)
-			text = strings.ReplaceAll(strings.ReplaceAll(text, quoted[1:len(quoted)-1], Mask), value, Mask)
-		}
+// Redact masks the values, also quoted, escaped and in base64, and the passwords and tokens of any URL.
+func (v Values) Redact(text string) string { return mask(text, v.forms()) }
+
+func mask(text string, forms []string) string {
+	for _, form := range forms {
+		text = strings.ReplaceAll(text, form, Mask)
 	}
 	return RedactURLs(text)
-}
-
-// withLines adds the lines of each value, since output is shown line by line. Short ones would mask ordinary words.
-func (v Values) withLines() []string {
-	const shortest = 6
-	all := slices.Clone(v)
-	for _, value := range v {
-		for line := range strings.Lines(value) {
-			if line = strings.TrimSpace(line); line != value && len(line) >= shortest {
-				all = append(all, line)
-			}
-		}
-	}
-	return all
 }
 
 // RedactJSON returns indented JSON in which each string is redacted. Keys, numbers and the syntax stay whole,
 // whatever a secret looks like.
 func (v Values) RedactJSON(value any) ([]byte, error) {
+	forms := v.forms()
 	text, err := encode(value)
 	return jsonString.ReplaceAllFunc(text, func(literal []byte) []byte {
 		var plain string
@@ -62,7 +44,7 @@ func (v Values) RedactJSON(value any) ([]byte, error) {
 			return literal
 		}
 		// A string always encodes.
-		redacted, _ := encode(v.Redact(plain))
+		redacted, _ := encode(mask(plain, forms))
 		return bytes.TrimSpace(redacted)
 	}), err
 }

@@ -1,11 +1,16 @@
 package secret
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"net/url"
+	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
 )
 
 func TestRedact(t *testing.T) {
@@ -33,4 +38,46 @@ func TestRedactJSONKeepsKeysNumbersAndSyntax(t *testing.T) {
 	if diff := cmp.Diff(map[string]any{"name": []any{1.0, "a " + Mask, Mask}}, got); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
+}
+
+func TestNamed(t *testing.T) {
+	for want, names := range map[bool]string{
+		true:  "PGPASSWORD db_pass GITHUB_TOKEN AWS_SECRET_ACCESS_KEY LICENSE_KEY ARTIFACT_SAS AZDO_PAT ApiKey",
+		false: "PATH PWD KEYBOARD BYPASS SSH_PUBLIC_KEY KMS_KEY_ID AZURE_FEDERATED_TOKEN_FILE KEY_NAME AWS_REGION",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			if Named(name) != want {
+				t.Errorf("%s: want %t", name, want)
+			}
+		}
+	}
+}
+
+func TestInURLs(t *testing.T) {
+	got := InURLs("http://me:a%40long-one@host ssh://administrator@host https://me:short@host/?sv=2022-11-02&sig=0123456789")
+	if diff := cmp.Diff(Values{"a%40long-one", "a@long-one", "0123456789"}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func FuzzNoEncodingHidesASecretFromRedact(f *testing.F) {
+	for _, before := range []string{"", "a", "me", "me:"} {
+		f.Add(before, `p@ss wörd/+<"&`, "and more")
+	}
+	f.Fuzz(func(t *testing.T, before, value, after string) {
+		if len(value) < 8 || !utf8.ValidString(before+" "+value+" "+after) {
+			return
+		}
+		text := before + value + after
+		wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().String(text)
+		quoted, _ := json.Marshal(text)
+		for _, form := range []string{
+			text, string(quoted), url.QueryEscape(text), url.PathEscape(text),
+			base64.StdEncoding.EncodeToString([]byte(text)), base64.StdEncoding.EncodeToString([]byte(wide)),
+		} {
+			if got := (Values{value}).Redact(form); got == form {
+				t.Errorf("%q stays", form)
+			}
+		}
+	})
 }

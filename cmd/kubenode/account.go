@@ -18,14 +18,14 @@ var errNoTarget = badInput(errors.New("say where with --on TARGET. `kubenode lis
 
 // account is the flags that say where to look for what builds have made.
 type account struct {
+	given
 	on         string
-	set        []string
 	outputDirs []string
 }
 
 func (a *account) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&a.on, "on", "", "the `TARGET`, as kubenode list shows them")
-	cmd.Flags().StringArrayVar(&a.set, "set", nil, "a setting of the target, as `NAME=VALUE`; repeat for more")
+	a.addSettingFlags(cmd, "the target")
 	cmd.Flags().StringArrayVar(&a.outputDirs, "output", nil, "a build's output `FOLDER`, for images that are files (default each output/*TARGET-*)")
 }
 
@@ -38,7 +38,7 @@ func (a *account) driver(cmd *cobra.Command) (_ platform.Driver, err error) {
 	if err != nil {
 		return nil, err
 	}
-	typed, err := parseSet(a.set)
+	typed, err := a.typed()
 	if err != nil {
 		return nil, err
 	}

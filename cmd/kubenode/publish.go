@@ -11,7 +11,7 @@ import (
 
 func publishCommand() *cobra.Command {
 	request := publish.Request{Configure: drivers.Configure}
-	var set []string
+	var g given
 	var withdraw, asJSON bool
 	cmd := &cobra.Command{
 		Use:   "publish MANIFEST",
@@ -21,7 +21,7 @@ func publishCommand() *cobra.Command {
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			request.Manifest, request.Report = args[0], progressOf(cmd)
-			if request.Set, err = parseSet(set); err != nil {
+			if request.Set, err = g.typed(); err != nil {
 				return badInput(err)
 			}
 			if withdraw {
@@ -39,7 +39,7 @@ func publishCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringArrayVar(&set, "set", nil, "a setting of the target, as `NAME=VALUE`; repeat for more")
+	g.addSettingFlags(cmd, "the target")
 	cmd.Flags().BoolVar(&withdraw, "withdraw", false, "take the image out of every lookup")
 	cmd.Flags().BoolVar(&request.WithoutEvidence, "without-evidence", false, "publish an image whose evidence is missing or failed; the manifest records it")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the published image as JSON")

@@ -18,14 +18,14 @@ import (
 
 // selection is the flags that say what to build where.
 type selection struct {
+	given
 	on       string
-	set      []string
 	template string
 }
 
 func (s *selection) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&s.on, "on", "", "the `TARGET`, as kubenode list shows them")
-	cmd.Flags().StringArrayVar(&s.set, "set", nil, "a setting of the recipe or of the target, as `NAME=VALUE`; repeat for more")
+	s.addSettingFlags(cmd, "the recipe or of the target")
 }
 
 // oneImage wants one argument before any --.
@@ -57,22 +57,9 @@ type planned struct {
 	unsupported error
 }
 
-func parseSet(pairs []string) (map[string]string, error) {
-	typed := map[string]string{}
-	for i, pair := range pairs {
-		name, value, ok := strings.Cut(pair, "=")
-		if !ok {
-			// The argument is not quoted, since it may be a secret.
-			return nil, fmt.Errorf("--set number %d has no =. Write --set NAME=VALUE", i+1)
-		}
-		typed[name] = value
-	}
-	return typed, nil
-}
-
 func (s *selection) plan(image string) (p planned, err error) {
 	defer func() { err = badInput(err) }()
-	typed, err := parseSet(s.set)
+	typed, err := s.typed()
 	if err != nil {
 		return p, err
 	}

@@ -2,7 +2,6 @@
 package matrix
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,10 +13,9 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/gohcl"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"github.com/kubenode/packer-plugin-kubenode/internal/hcltext"
 	"github.com/kubenode/packer-plugin-kubenode/internal/recipe"
 	"github.com/kubenode/packer-plugin-kubenode/internal/target"
 	"github.com/kubenode/packer-plugin-kubenode/internal/textfile"
@@ -81,12 +79,12 @@ func parse(path string) ([]block, error) {
 	if err != nil {
 		return nil, fmt.Errorf("Cannot read %s: %w", path, err)
 	}
-	parsed, diags := hclsyntax.ParseConfig(text, path, hcl.InitialPos)
+	body, diags := hcltext.Parse(text, path)
 	var all struct {
 		Blocks []block `hcl:"build,block"`
 	}
 	if !diags.HasErrors() {
-		diags = gohcl.DecodeBody(parsed.Body, nil, &all)
+		diags = gohcl.DecodeBody(body, nil, &all)
 	}
 	if diags.HasErrors() {
 		return nil, diags
@@ -182,15 +180,14 @@ func asText(attribute string, object cty.Value) (map[string]string, error) {
 		return nil, fmt.Errorf("%s takes { NAME = VALUE }", attribute)
 	}
 	for name, value := range object.AsValueMap() {
-		switch text, err := json.Marshal(ctyjson.SimpleJSONValue{Value: value}); {
-		case err != nil:
-			return nil, fmt.Errorf("%s: %s: %w", attribute, name, err)
-		case value.IsNull():
-		case value.Type() == cty.String:
-			typed[name] = value.AsString()
-		default:
-			typed[name] = string(text)
+		if value.IsNull() {
+			continue
 		}
+		text, err := hcltext.Typed(value)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %s: %w", attribute, name, err)
+		}
+		typed[name] = text
 	}
 	return typed, nil
 }

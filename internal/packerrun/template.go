@@ -8,12 +8,11 @@ import (
 	"os"
 	"slices"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"github.com/kubenode/packer-plugin-kubenode/internal/hcltext"
 	"github.com/kubenode/packer-plugin-kubenode/internal/recipe"
 	"github.com/kubenode/packer-plugin-kubenode/internal/suggest"
 	"github.com/kubenode/packer-plugin-kubenode/internal/target"
@@ -50,11 +49,11 @@ func LoadTemplate(on target.Target, path string) (*Template, error) {
 	if t.text, err = textfile.Read(file, maxTemplateSize); err != nil {
 		return nil, fmt.Errorf("Cannot read %s: %w", name, err)
 	}
-	parsed, diags := hclsyntax.ParseConfig(t.text, name, hcl.InitialPos)
+	body, diags := hcltext.Parse(t.text, name)
 	if diags.HasErrors() {
 		return nil, diags
 	}
-	for _, block := range parsed.Body.(*hclsyntax.Body).Blocks {
+	for _, block := range body.Blocks {
 		if block.Type != "variable" || len(block.Labels) != 1 {
 			continue
 		}
@@ -91,17 +90,17 @@ func (t *Template) Split(typed map[string]string, settings []string) (Values, er
 		typ, isVariable := variables[name]
 		switch isSetting := slices.Contains(settings, name); {
 		case isSetting && isVariable:
-			return values, fmt.Errorf("--set %s: both the recipe and the template have that name. Rename the recipe's setting", name)
+			return values, fmt.Errorf("both the recipe and the template have the setting %q. Rename the recipe's setting", name)
 		case isSetting:
 			values.Settings[name] = typed[name]
 		case isVariable:
 			value, err := recipe.ParseValue(typ, typed[name])
 			if err != nil {
-				return values, fmt.Errorf("--set %s: %w", name, err)
+				return values, fmt.Errorf("%s: %w", name, err)
 			}
 			values.variables[name] = ctyjson.SimpleJSONValue{Value: value}
 		default:
-			return values, fmt.Errorf("--set %s: there is no such setting. %s", name,
+			return values, fmt.Errorf("there is no setting %q. %s", name,
 				suggest.For(name, slices.AppendSeq(slices.Clone(settings), maps.Keys(variables))))
 		}
 	}

@@ -64,7 +64,7 @@ func (s *scope) functionsIn(filename string) map[string]function.Function {
 			content, err := s.recipe.files[filename].location.beside(name).readBytes()
 			return base64.StdEncoding.AppendEncode(nil, content), err
 		})
-		functions["env"] = environmentVariable
+		functions["env"] = s.environmentVariable()
 		s.functions[filename] = functions
 	}
 	return s.functions[filename]
@@ -92,23 +92,26 @@ func textFunction(read func(string) ([]byte, error)) function.Function {
 }
 
 // environmentVariable fails without a default, so that a job which forgot a variable does not build another image.
-var environmentVariable = function.New(&function.Spec{
-	Params:   []function.Parameter{{Name: "name", Type: cty.String}},
-	VarParam: &function.Parameter{Name: "default", Type: cty.String},
-	Type:     function.StaticReturnType(cty.String),
-	Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
-		name := args[0].AsString()
-		switch value := os.Getenv(name); {
-		case len(args) > 2:
-			return cty.NilVal, function.NewArgErrorf(2, "give a name, and at most one default")
-		case value != "":
-			return cty.StringVal(value), nil
-		case len(args) == 2:
-			return args[1], nil
-		}
-		return cty.NilVal, fmt.Errorf("the environment variable %s is not set. Set it, or give env a default after the name", name)
-	},
-})
+func (s *scope) environmentVariable() function.Function {
+	return function.New(&function.Spec{
+		Params:   []function.Parameter{{Name: "name", Type: cty.String}},
+		VarParam: &function.Parameter{Name: "default", Type: cty.String},
+		Type:     function.StaticReturnType(cty.String),
+		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			name := args[0].AsString()
+			switch value := os.Getenv(name); {
+			case len(args) > 2:
+				return cty.NilVal, function.NewArgErrorf(2, "give a name, and at most one default")
+			case value != "":
+				s.hideVariable(name, value)
+				return cty.StringVal(value), nil
+			case len(args) == 2:
+				return args[1], nil
+			}
+			return cty.NilVal, fmt.Errorf("the environment variable %s is not set. Set it, or give env a default after the name", name)
+		},
+	})
+}
 
 var allTrue = function.New(&function.Spec{
 	Params: []function.Parameter{{Name: "list", Type: cty.List(cty.Bool)}},

@@ -77,7 +77,7 @@ func (r *Recipe) CheckSupport(t target.Target) error {
 func (r *Recipe) SettingNames() []string { return slices.Sorted(maps.Keys(r.settings)) }
 
 // Plan evaluates the recipe. Overrides are settings as typed on a command line. The secrets are the values of
-// sensitive settings: the plan holds them, so whoever shows it must redact them.
+// sensitive settings and variables, and URLs' credentials: the plan holds them, so whoever shows it must redact them.
 func (r *Recipe) Plan(t target.Target, overrides map[string]string) (*plan.Plan, secret.Values, error) {
 	s := newScope(r, t)
 	p := &plan.Plan{Format: plan.Format, Image: r.Name, OS: r.OS, Target: t.Name}
@@ -90,6 +90,7 @@ func (r *Recipe) Plan(t target.Target, overrides map[string]string) (*plan.Plan,
 		p.Arch = plan.Arch(cmp.Or(s.text("setting", "architecture"), string(plan.AMD64)))
 		p.OSName = cmp.Or(s.text("local", "os_name"), r.Name)
 		diags = slices.Concat(s.compileMirror(p), s.compileSource(p, t), s.compilePlatform(p), s.compileEnvironment(p), s.compileSteps(p), s.compileSpecs(p))
+		diags = append(diags, s.settleSecrets(p)...)
 	}
 	if diags.HasErrors() {
 		return nil, nil, s.secrets.RedactError(r.explain(diags))

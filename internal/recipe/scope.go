@@ -13,11 +13,15 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"github.com/kubenode/packer-plugin-kubenode/internal/hcltext"
 	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
 	"github.com/kubenode/packer-plugin-kubenode/internal/secret"
 	"github.com/kubenode/packer-plugin-kubenode/internal/suggest"
 	"github.com/kubenode/packer-plugin-kubenode/internal/target"
 )
+
+// maxReferences bounds a chain of settings and locals, each made from the next.
+const maxReferences = 256
 
 // name is setting.NAME or local.NAME.
 type name struct{ root, name string }
@@ -83,6 +87,9 @@ func (s *scope) lookUp(n name, at *hcl.Range) (cty.Value, hcl.Diagnostics) {
 		}
 		return cty.DynamicVal, problem(at, "These depend on each other in a cycle: %s. Remove one reference.", strings.Join(cycle, " -> "))
 	}
+	if len(s.underWay) == maxReferences {
+		return cty.DynamicVal, problem(at, "Settings and locals refer to each other deeper than the limit of %d. Join some.", maxReferences)
+	}
 	s.underWay = append(s.underWay, n)
 	if n.root == "setting" {
 		s.values[n], s.failed[n] = s.settle(s.recipe.settings[n.name])
@@ -116,8 +123,14 @@ func (s *scope) settle(st *setting) (value cty.Value, diags hcl.Diagnostics) {
 	if err != nil || converted.IsNull() {
 		return cty.DynamicVal, problem(s.origin(st), "The setting %q has the wrong type. %s", st.name, wanted(st.typ))
 	}
+	if err := hcltext.CheckSize(converted); err != nil {
+		return cty.DynamicVal, problem(s.origin(st), "Cannot read the setting %q. %v", st.name, err)
+	}
 	if st.sensitive {
-		s.secrets = append(s.secrets, stringsIn(converted)...)
+		s.hide(converted)
+	}
+	for _, text := range stringsIn(converted) {
+		s.hideCredentialsIn(text)
 	}
 	return converted, nil
 }
@@ -230,6 +243,12 @@ func (s *scope) value(expression hcl.Expression, each *cty.Value) (cty.Value, hc
 		} else if d.Summary == "Unknown variable" && !strings.Contains(d.Detail, "Did you mean") {
 			d.Detail += " For a literal ${, write $${."
 		}
+	}
+	if diags.HasErrors() {
+		return cty.DynamicVal, diags
+	}
+	if err := hcltext.CheckSize(value); err != nil {
+		return cty.DynamicVal, problem(expression.Range().Ptr(), "%v", err)
 	}
 	return value, diags
 }

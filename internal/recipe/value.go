@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/kubenode/packer-plugin-kubenode/internal/hcltext"
 )
 
 // ParseValue reads a value as typed on a command line. Text stays text; a list is HCL, or else items between commas.
@@ -20,7 +20,7 @@ func ParseValue(typ cty.Type, typed string) (cty.Value, error) {
 	if value, err = convert.Convert(value, typ); err != nil || value.IsNull() {
 		return cty.NilVal, fmt.Errorf("It has the wrong type. %s", wanted(typ))
 	}
-	return value, nil
+	return value, hcltext.CheckSize(value)
 }
 
 func parseLoosely(typ cty.Type, typed string) (cty.Value, error) {
@@ -39,14 +39,11 @@ func parseLoosely(typ cty.Type, typed string) (cty.Value, error) {
 		}
 		return cty.TupleVal(items), nil
 	}
-	diags := checkNesting([]byte(typed), "value")
+	expression, diags := hcltext.ParseExpression(typed)
 	if !diags.HasErrors() {
-		var expression hcl.Expression
-		if expression, diags = hclsyntax.ParseExpression([]byte(typed), "value", hcl.InitialPos); !diags.HasErrors() {
-			var value cty.Value
-			if value, diags = expression.Value(nil); !diags.HasErrors() {
-				return value, nil
-			}
+		var value cty.Value
+		if value, diags = expression.Value(nil); !diags.HasErrors() {
+			return value, hcltext.CheckSize(value)
 		}
 	}
 	return cty.NilVal, fmt.Errorf("%s %s", diags[0].Detail, wanted(typ))

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubenode/packer-plugin-kubenode/internal/varfile"
+)
+
+// given is the flags that give settings.
+type given struct {
+	set, varFiles []string
+}
+
+// addSettingFlags takes whose settings they are, for the help.
+func (g *given) addSettingFlags(cmd *cobra.Command, whose string) {
+	cmd.Flags().StringArrayVar(&g.set, "set", nil, "a setting of "+whose+", as `NAME=VALUE`; repeat for more")
+	cmd.Flags().StringArrayVar(&g.varFiles, "var-file", nil, "a `FILE` of such settings, in HCL or JSON as for Packer; a later file wins, and --set over all")
+}
+
+func (g *given) typed() (map[string]string, error) {
+	typed := map[string]string{}
+	for _, path := range g.varFiles {
+		fromFile, err := varfile.Read(path)
+		if err != nil {
+			return nil, fmt.Errorf("--var-file: %w", err)
+		}
+		maps.Copy(typed, fromFile)
+	}
+	for i, pair := range g.set {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			// The argument is not quoted, since it may be a secret.
+			return nil, fmt.Errorf("--set number %d has no =. Write --set NAME=VALUE", i+1)
+		}
+		typed[name] = value
+	}
+	return typed, nil
+}

@@ -1,0 +1,114 @@
+// Package varfile reads settings from a file in either form of Packer's variable files, HCL or JSON.
+package varfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	hcljson "github.com/hashicorp/hcl/v2/json"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/kubenode/packer-plugin-kubenode/internal/hcltext"
+	"github.com/kubenode/packer-plugin-kubenode/internal/textfile"
+)
+
+const maxSize = 4 << 20
+
+// group is the variable in which our templates take the recipe's settings.
+const group = "settings"
+
+// Read returns the settings as --set takes them, without those that are null. No error quotes a value.
+func Read(path string) (map[string]string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := textfile.Read(file, maxSize)
+	if err != nil {
+		return nil, fmt.Errorf("Cannot read %s: %w", path, err)
+	}
+	return parse(text, path)
+}
+
+func parse(text []byte, path string) (map[string]string, error) {
+	body, err := parseBody(text, path)
+	if err != nil {
+		return nil, err
+	}
+	attributes, diags := body.JustAttributes()
+	if diags.HasErrors() {
+		return nil, fmt.Errorf("%w A var file holds only NAME = VALUE.", diags[0])
+	}
+	if attributes, err = withoutGroup(attributes); err != nil {
+		return nil, err
+	}
+	typed := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(attributes)) {
+		expression := attributes[name].Expr
+		value, diags := expression.Value(nil)
+		switch source := expression.Range().SliceBytes(text); {
+		case diags.HasErrors():
+			return nil, fmt.Errorf("%w Put text in quotes, and write $${ for a literal ${.", diags[0])
+		case value.IsNull():
+		case value.Type() == cty.Number && json.Valid(source):
+			// The version 1.30 is not 1.3.
+			typed[name] = string(source)
+		default:
+			if typed[name], err = hcltext.Typed(value); err != nil {
+				return nil, fmt.Errorf("%s: %w", expression.Range(), err)
+			}
+		}
+	}
+	return typed, nil
+}
+
+// parseBody goes by the content, since a pipe has no extension.
+func parseBody(text []byte, path string) (hcl.Body, error) {
+	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+		body, diags := hcltext.Parse(text, path)
+		if diags.HasErrors() {
+			return nil, diags
+		}
+		return body, nil
+	}
+	// This parser bounds nesting, and the other does not.
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
+		line := 1 + bytes.Count(text[:max(0, syntax.Offset-1)], []byte("\n"))
+		return nil, fmt.Errorf(`%s:%d: %w. JSON has no comments and no comma after the last item, and a backslash is written \\`, path, line, syntax)
+	}
+	file, diags := hcljson.Parse(text, path)
+	if diags.HasErrors() {
+		return nil, diags
+	}
+	return file.Body, nil
+}
+
+func withoutGroup(attributes hcl.Attributes) (hcl.Attributes, error) {
+	grouped := attributes[group]
+	if grouped == nil {
+		return attributes, nil
+	}
+	delete(attributes, group)
+	pairs, diags := hcl.ExprMap(grouped.Expr)
+	if diags.HasErrors() {
+		return nil, fmt.Errorf("%s: %s takes { NAME = VALUE }", grouped.NameRange, group)
+	}
+	for _, pair := range pairs {
+		key, diags := pair.Key.Value(nil)
+		if diags.HasErrors() || key.IsNull() || key.Type() != cty.String {
+			return nil, fmt.Errorf("%s: write a setting's name here", pair.Key.Range())
+		}
+		if attributes[key.AsString()] != nil {
+			return nil, fmt.Errorf("%s: %s is set twice. Remove one", pair.Key.Range(), key.AsString())
+		}
+		attributes[key.AsString()] = &hcl.Attribute{Expr: pair.Value}
+	}
+	return attributes, nil
+}

@@ -16,10 +16,15 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
+	"github.com/kubenode/packer-plugin-kubenode/internal/fetch"
 	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
 )
 
-const resolveTimeout = 5 * time.Minute
+const (
+	resolveTimeout = 5 * time.Minute
+	// maxRegistryReply is for manifests and configurations, which are held in memory.
+	maxRegistryReply = 16 << 20
+)
 
 // PinnedImage describes an image by its full name.
 func PinnedImage(name, digest string) Pinned {
@@ -55,7 +60,7 @@ func (s *Store) resolve(ctx context.Context, r *plan.ContainerImage) error {
 		reference = repository.Name.Digest(cmp.Or(r.Digest, r.Version()[1:]))
 	}
 	top, err := remote.Get(reference, remote.WithContext(ctx), remote.WithUserAgent("kubenode"),
-		remote.WithTransport(repository.Transport), remote.WithAuth(repository.Login),
+		remote.WithTransport(fetch.Bounded(repository.Transport, maxRegistryReply)), remote.WithAuth(repository.Login),
 		remote.WithRetryBackoff(remote.Backoff{Duration: s.Client.Pause, Factor: 2, Steps: int(s.Client.Attempts)}))
 	if err != nil {
 		return err

@@ -14,8 +14,12 @@ import (
 	"github.com/kubenode/packer-plugin-kubenode/internal/textfile"
 )
 
-// maxManifestSize is what registries are asked to accept.
-const maxManifestSize = 4 << 20
+const (
+	// maxManifestSize is what registries are asked to accept.
+	maxManifestSize = 4 << 20
+	// maxManifests is for one image, whose indexes may list indexes.
+	maxManifests = 1000
+)
 
 // getPart returns the checked local copy of one of an image's "manifests" or "blobs".
 type getPart func(kind, sum string) (path string, err error)
@@ -24,12 +28,24 @@ type getPart func(kind, sum string) (path string, err error)
 func walkImage(image *plan.ContainerImage, get getPart) error {
 	err := errors.New("from a bundle, Docker cannot give it a name with a digest. Name it by a tag")
 	if image.Runtime != plan.Docker || !image.ByDigest() {
-		err = walkManifest(image, strings.TrimPrefix(image.Digest, "sha256:"), true, get)
+		err = walkManifest(image, strings.TrimPrefix(image.Digest, "sha256:"), true, counted(get))
 	}
 	if err != nil {
 		return fmt.Errorf("the image %s: %w. %s", image.Reference, err, artifact.SetBy(image.Settings))
 	}
 	return nil
+}
+
+func counted(get getPart) getPart {
+	manifests := 0
+	return func(kind, sum string) (string, error) {
+		if kind == "manifests" {
+			if manifests++; manifests > maxManifests {
+				return "", fmt.Errorf("it has more than the limit of %d manifests", maxManifests)
+			}
+		}
+		return get(kind, sum)
+	}
 }
 
 // walkManifest takes the other platforms of an index too, but for their layers, since containerd 2 pulls those parts.

@@ -17,6 +17,9 @@ import (
 // PartSuffix ends the name of a download that is not whole yet.
 const PartSuffix = ".part"
 
+// maxFileSize ends a reply that has no end. It is above any disk image that a build starts from.
+const maxFileSize = 256 << 30
+
 // File downloads to a path and returns the SHA-256. Given a SHA-256 or SHA-512, the file appears only if it has it,
 // and the download goes on from where an earlier call was cut off. One path takes one call at a time.
 func (c *Client) File(ctx context.Context, address, to, want string) (sum string, err error) {
@@ -109,6 +112,9 @@ func (p *part) write(reply *http.Response, offset int64) error {
 			p.client.Reporter.Transfer(Name(p.address), offset+done, total)
 		}
 	}}
+	if err := bound(reply, maxFileSize); err != nil {
+		return err
+	}
 	_, err := io.Copy(io.MultiWriter(io.NewOffsetWriter(p.file, offset), counter), reply.Body)
 	return err
 }

@@ -11,19 +11,29 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
-	"slices"
+	"runtime"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
 )
 
-const maxEntries = 200_000
+const (
+	maxEntries = 200_000
+	// maxSize is of all files together, unpacked.
+	maxSize = 64 << 30
+)
+
+var (
+	errTooMany  = fmt.Errorf("the archive has more than the limit of %d entries: split it", maxEntries)
+	errTooLarge = fmt.Errorf("the archive unpacks to more than the limit of %d GiB: split it", maxSize>>30)
+)
 
 type entry struct {
 	name string
 	mode fs.FileMode
+	// size is as declared, and both readers hold the content to it.
+	size uint64
 	// link is a symbolic link's target, or, in a regular file, the entry that it is a hard link to.
 	link    string
 	content io.Reader
@@ -53,28 +63,22 @@ type extraction struct {
 	root    *os.Root
 	strip   int
 	entries int
+	size    uint64
 	digests map[string]string
 }
 
-// localName is empty for an entry that stripping leaves nothing of. As for tar, a leading "." counts as a part.
 func (x *extraction) localName(name string) (string, error) {
-	// Windows PowerShell 5.1 writes backslashes into zip files.
-	slashed := strings.ReplaceAll(name, `\`, "/")
-	parts := strings.FieldsFunc(slashed, func(r rune) bool { return r == '/' })
-	local := filepath.FromSlash(path.Join(parts[min(x.strip, len(parts)):]...))
-	if path.IsAbs(slashed) || slices.Contains(parts, "..") || (local != "" && !filepath.IsLocal(local)) {
-		return "", fmt.Errorf("the archive's entry %q would land outside its folder", name)
-	}
-	if local == "." {
-		local = ""
-	}
-	return local, nil
+	return localName(name, x.strip, runtime.GOOS == "windows")
 }
 
 func (x *extraction) write(e entry) error {
 	if x.entries++; x.entries > maxEntries {
-		return fmt.Errorf("the archive has more than the limit of %d entries", maxEntries)
+		return errTooMany
 	}
+	if e.size > maxSize-x.size {
+		return errTooLarge
+	}
+	x.size += e.size
 	name, err := x.localName(e.name)
 	if name == "" {
 		return err
@@ -100,7 +104,11 @@ func (x *extraction) write(e entry) error {
 		if err != nil {
 			return err
 		}
-		x.digests[x.fullPath(name)] = x.digests[x.fullPath(original)]
+		digest, unpacked := x.digests[x.fullPath(original)]
+		if !unpacked {
+			return fmt.Errorf("the archive's entry %q is a hard link to %q, which is no earlier file of it", e.name, e.link)
+		}
+		x.digests[x.fullPath(name)] = digest
 		return x.root.Link(original, name)
 	}
 	// Zip files from Windows have no modes and read as writable by all.
@@ -152,7 +160,7 @@ func eachInTar(file io.Reader, visit func(entry) error) error {
 		if header.Typeflag == tar.TypeXGlobalHeader {
 			continue
 		}
-		if err := visit(entry{header.Name, header.FileInfo().Mode(), header.Linkname, reader}); err != nil {
+		if err := visit(entry{header.Name, header.FileInfo().Mode(), uint64(header.Size), header.Linkname, reader}); err != nil {
 			return err
 		}
 	}
@@ -164,6 +172,9 @@ func eachInZip(archive string, visit func(entry) error) error {
 		return fmt.Errorf("reading the zip archive: %w", err)
 	}
 	defer reader.Close()
+	if len(reader.File) > maxEntries {
+		return errTooMany
+	}
 	for _, member := range reader.File {
 		if err := visitZipMember(member, visit); err != nil {
 			return err
@@ -178,7 +189,7 @@ func visitZipMember(member *zip.File, visit func(entry) error) error {
 		return fmt.Errorf("unpacking %s: %w", member.Name, err)
 	}
 	defer content.Close()
-	e := entry{name: member.Name, mode: member.Mode(), content: content}
+	e := entry{name: member.Name, mode: member.Mode(), size: member.UncompressedSize64, content: content}
 	if e.mode&fs.ModeSymlink != 0 {
 		target, err := io.ReadAll(io.LimitReader(content, 4096))
 		if err != nil {

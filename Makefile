@@ -8,6 +8,8 @@ SET     ?=
 TEST_FLAGS ?=
 # The keys that bench measures, e.g. ONLY=plan_ms,overlap. Empty means all.
 ONLY ?=
+# How long fuzz spends on each target.
+FUZZTIME ?= 10s
 # The hosts that dist packs for, as OS-ARCH.
 HOSTS ?= $(shell go env GOHOSTOS)-$(shell go env GOHOSTARCH)
 # PACKER_VAR_FILES and PACKER_FLAGS are as in image-builder: see docs/image-builder.md.
@@ -23,7 +25,7 @@ SET_FLAGS  = $(addprefix --set ,$(SET))
 IMPORTED    = $(addprefix -var-file=,$(VAR_FILES)) $(PACKER_FLAGS) $(addprefix -var-file=,$(PACKER_VAR_FILES))
 BUILD_FLAGS = $(NAME_FLAGS) $(SET_FLAGS) $(if $(strip $(IMPORTED)),--image-builder -- $(IMPORTED))
 
-.PHONY: FORCE build programs agents install dist release demo test test-full test-acceptance bench ready lint generate tools packer lab clean
+.PHONY: FORCE build programs agents install dist release demo test test-full test-acceptance fuzz bench ready lint generate tools packer lab clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -96,6 +98,9 @@ test-full: ready
 # On real accounts: see docs/testing.md.
 test-acceptance: build packer
 	go test -count=1 -v -timeout 0 -run TestAcceptance ./e2e
+
+fuzz: agents
+	@scripts/fuzz.sh $(FUZZTIME)
 
 # See docs/performance.md.
 bench: programs packer lab-windows lab-qemu

@@ -85,7 +85,7 @@ func Parse(text []byte) (*File, error) {
 		return nil, fmt.Errorf("it has format %d, and this kubenode reads format %d: upgrade it", head.Format, Format)
 	}
 	var f File
-	if json.Unmarshal(text, &f) != nil || f.Format != Format || f.Checksum == "" {
+	if json.Unmarshal(withoutRepeats(text), &f) != nil || f.Format != Format || f.Checksum == "" {
 		return nil, errors.New("it is not what `kubenode lock` writes")
 	}
 	if sum, err := checksum(text); err != nil || sum != f.Checksum {
@@ -93,6 +93,15 @@ func Parse(text []byte) (*File, error) {
 	}
 	f.parsed = text
 	return &f, f.checkDigests()
+}
+
+// withoutRepeats keeps the last of the fields that have one name, as the checksum does. A struct would merge them.
+func withoutRepeats(text []byte) []byte {
+	var fields map[string]any
+	// What fails here is null, and so no lock.
+	_ = json.Unmarshal(text, &fields)
+	text, _ = json.Marshal(fields)
+	return text
 }
 
 var digestPattern = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)

@@ -11,12 +11,13 @@ import (
 )
 
 var (
-	machineTypes = map[string]string{"n2-standard-4": "X86_64", "n4-standard-4": "X86_64", "t2a-standard-4": "ARM64"}
+	machineTypes = map[string]string{"n1-standard-4": "X86_64", "n2-standard-4": "X86_64", "n4-standard-4": "X86_64", "t2a-standard-4": "ARM64"}
 	diskTypes    = []string{"pd-balanced", "pd-ssd", "hyperdisk-balanced"}
 	// subnetworks have their networks.
 	subnetworks = map[string]string{
 		"projects/" + Project + "/regions/" + region + "/subnetworks/default":                 "projects/" + Project + "/global/networks/default",
 		"projects/" + HostProject + "/regions/" + region + "/subnetworks/" + SharedSubnetwork: "projects/" + HostProject + "/global/networks/shared",
+		clusterSubnetworkPath: "projects/" + HostProject + "/global/networks/" + clusterNetwork,
 	}
 
 	resourceName = regexp.MustCompile(`^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$`)

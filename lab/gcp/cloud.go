@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"google.golang.org/api/compute/v1"
 
@@ -65,6 +66,10 @@ type Cloud struct {
 	byRequest map[string]*operation
 	// foreign is what no build made.
 	foreign map[string]bool
+	// clusters are the infrastructure names of those installed, and workers counts the machines in their subnetwork.
+	clusters []string
+	workers  int
+	bootTime time.Duration
 }
 
 // Start is a cloud.Start.
@@ -120,6 +125,13 @@ func (c *Cloud) Secrets() []string {
 
 // Hooks implements cloud.Cloud.
 func (c *Cloud) Hooks() *cloud.Hooks { return &c.hooks }
+
+// SetBootTime has each machine from now on take that much longer to start.
+func (c *Cloud) SetBootTime(duration time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.bootTime = duration
+}
 
 // Temporary implements cloud.Cloud.
 func (c *Cloud) Temporary(context.Context) ([]string, error) {

@@ -56,7 +56,9 @@ func (c *Cloud) routes() http.Handler {
 		{"zoneOperations.get", "GET", zone + "/operations/{name}", "", c.getOperation},
 		{"globalOperations.get", "GET", global + "/operations/{name}", "", c.getOperation},
 		{"instances.insert", "POST", zone + "/instances", "", c.insertInstance},
-		{"instances.list", "GET", zone + "/instances", "", list(c.instances, func(i *instance) map[string]string { return i.Labels })},
+		{"instances.list", "GET", zone + "/instances", "", list(c.instances, instanceLabels)},
+		{"instances.aggregatedList", "GET", "/aggregated/instances", "", aggregated("instances", list(c.instances, instanceLabels))},
+		{"disks.aggregatedList", "GET", "/aggregated/disks", "", aggregated("disks", list(c.disks, diskLabels))},
 		{"instances.get", "GET", zone + "/instances/{name}", "", c.getInstance},
 		{"instances.getSerialPortOutput", "GET", zone + "/instances/{name}", "/serialPort", c.getSerialPort},
 		{"instances.delete", "DELETE", zone + "/instances/{name}", "", c.deleteInstance},
@@ -195,5 +197,22 @@ func list[T any](resources map[string]T, labels func(T) map[string]string) handl
 			}
 		}
 		return object{}, nil
+	}
+}
+
+// aggregated turns a zone's listing into that of all zones, where one without entries has only a warning.
+func aggregated(kind string, inZone handler) handler {
+	return func(r request) (any, *failure) {
+		r.path = "projects/" + r.PathValue("project") + "/zones/" + Zone + "/" + kind
+		listed, failed := inZone(r)
+		if failed != nil {
+			return nil, failed
+		}
+		page, zones := listed.(object), object{"zones/us-central1-a": object{"warning": object{"code": "NO_RESULTS_ON_PAGE"}}}
+		if items, found := page["items"]; found {
+			zones["zones/"+Zone] = object{kind: items}
+		}
+		page["items"] = zones
+		return page, nil
 	}
 }

@@ -8,6 +8,8 @@ import (
 
 	"google.golang.org/api/compute/v1"
 
+	"github.com/kubenode/packer-plugin-kubenode/internal/wait"
+	"github.com/kubenode/packer-plugin-kubenode/lab/cloud"
 	"github.com/kubenode/packer-plugin-kubenode/lab/guest"
 )
 
@@ -26,6 +28,8 @@ func (i *instance) destroy() error {
 	}
 	return i.machine.Destroy()
 }
+
+func instanceLabels(i *instance) map[string]string { return i.Labels }
 
 func diskLabels(disk *compute.Disk) map[string]string { return disk.Labels }
 
@@ -49,17 +53,27 @@ func (c *Cloud) insertInstance(r request) (any, *failure) {
 		return nil, exists(path)
 	}
 	failed = cmp.Or(checkNamed(vm.Name, vm.Labels), checkNamed(diskName, wanted.Labels), checkHardware(vm.Instance, source.Image),
-		checkOptions(vm.Instance), c.ready(r, pathOf(wanted.SourceImage)))
+		checkOptions(vm.Instance), c.admit(vm.Instance), c.ready(r, pathOf(wanted.SourceImage)))
 	if failed != nil {
 		return nil, failed
 	}
 	var machine guest.Machine
 	var console string
+	address, bootTime := PrivateAddress, c.bootTime
+	if isWorker(vm.Instance) {
+		c.workers++
+		address = cloud.WorkerAddress(c.workers)
+	}
 	op, failed := c.begin(r, work{
 		holds: []string{path, vm.disk},
-		slow:  func() (err error) { machine, console, err = c.boot(vm.Instance, source); return err },
+		slow: func() (err error) {
+			if err = wait.Sleep(c.booting, bootTime); err == nil {
+				machine, console, err = c.boot(vm.Instance, source)
+			}
+			return err
+		},
 		finish: func() error {
-			vm.machine, vm.console, vm.Status, vm.NetworkInterfaces[0].NetworkIP = machine, console, "RUNNING", PrivateAddress
+			vm.machine, vm.console, vm.Status, vm.NetworkInterfaces[0].NetworkIP = machine, console, "RUNNING", address
 			for _, public := range vm.NetworkInterfaces[0].AccessConfigs {
 				public.NatIP = PublicAddress
 			}
@@ -70,8 +84,9 @@ func (c *Cloud) insertInstance(r request) (any, *failure) {
 	})
 	if failed == nil {
 		vm.Status, vm.release, c.instances[path] = "PROVISIONING", source.release, vm
+		vm.Id, vm.Zone = c.next(), selfLink+zonal
 		c.disks[vm.disk] = &compute.Disk{
-			Name: diskName, SelfLink: selfLink + vm.disk, Labels: wanted.Labels, SizeGb: cmp.Or(wanted.DiskSizeGb, source.DiskSizeGb),
+			Name: diskName, Zone: selfLink + zonal, SelfLink: selfLink + vm.disk, Labels: wanted.Labels, SizeGb: cmp.Or(wanted.DiskSizeGb, source.DiskSizeGb),
 			Licenses: source.Licenses, GuestOsFeatures: source.GuestOsFeatures, Users: []string{selfLink + path},
 		}
 	}

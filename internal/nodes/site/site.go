@@ -66,6 +66,7 @@ type finder func(context.Context, Inputs) (platform.Fleet, error)
 // finders are by platform: "aws", "azure", "gcp", "vsphere", "nutanix" and "none".
 var finders = map[string]finder{
 	"aws":  findAWS,
+	"gcp":  findGCP,
 	"none": findNone,
 }
 

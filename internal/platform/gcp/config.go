@@ -75,6 +75,9 @@ type Config struct {
 	PowerOffTimeout time.Duration `mapstructure:"power_off_timeout"`
 	// How often to ask whether something has finished. Defaults to `3s`.
 	PollInterval time.Duration `mapstructure:"poll_interval"`
+
+	// credentials, if set, are JSON, and take the place of CredentialsFile.
+	credentials string
 }
 
 const (

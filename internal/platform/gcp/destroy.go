@@ -11,11 +11,12 @@ import (
 
 // Destroy implements platform.Machines.
 func (d *Driver) Destroy(ctx context.Context, id string) error {
+	temporary := func(labels map[string]string) bool { return platform.IsTemporary(labels, id) }
 	// The rules stay for as long as the machine that they guard.
-	if err := d.removeInstance(ctx, id); err != nil {
+	if err := d.removeInstance(ctx, id, temporary); err != nil {
 		return err
 	}
-	err := d.removeDisk(ctx, id)
+	err := d.removeDisk(ctx, id, temporary)
 	if !d.config.SkipFirewall {
 		allow, deny := ruleNames(id)
 		err = errors.Join(err, d.removeRule(ctx, id, allow), d.removeRule(ctx, id, deny))
@@ -35,22 +36,22 @@ func (d *Driver) remove(ctx context.Context, what, project string, isOurs func(c
 	})
 }
 
-func (d *Driver) removeInstance(ctx context.Context, id string) error {
+func (d *Driver) removeInstance(ctx context.Context, id string, isOurs func(labels map[string]string) bool) error {
 	c := &d.config
 	return d.remove(ctx, "VM "+id, c.Project, func(ctx context.Context) (bool, error) {
 		instance, err := d.api.Instances.Get(c.Project, c.Zone, id).Context(ctx).Do()
-		return err == nil && platform.IsTemporary(instance.Labels, id), err
+		return err == nil && isOurs(instance.Labels), err
 	}, func(ctx context.Context, requestID string) (*compute.Operation, error) {
 		return d.api.Instances.Delete(c.Project, c.Zone, id).RequestId(requestID).Context(ctx).Do()
 	})
 }
 
 // removeDisk is for a disk that did not go with its machine.
-func (d *Driver) removeDisk(ctx context.Context, id string) error {
+func (d *Driver) removeDisk(ctx context.Context, id string, isOurs func(labels map[string]string) bool) error {
 	c := &d.config
 	return d.remove(ctx, "disk "+id, c.Project, func(ctx context.Context) (bool, error) {
 		disk, err := d.api.Disks.Get(c.Project, c.Zone, id).Context(ctx).Do()
-		return err == nil && platform.IsTemporary(disk.Labels, id), err
+		return err == nil && isOurs(disk.Labels), err
 	}, func(ctx context.Context, requestID string) (*compute.Operation, error) {
 		return d.api.Disks.Delete(c.Project, c.Zone, id).RequestId(requestID).Context(ctx).Do()
 	})

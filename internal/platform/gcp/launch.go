@@ -30,10 +30,7 @@ func (d *Driver) Launch(ctx context.Context, spec platform.Spec) (at platform.En
 		if err != nil {
 			return err
 		}
-		err = d.change(ctx, c.Project, func(ctx context.Context, requestID string) (*compute.Operation, error) {
-			return d.api.Instances.Insert(c.Project, c.Zone, instance).RequestId(requestID).Context(ctx).Do()
-		})
-		if err != nil {
+		if err := d.insert(ctx, instance); err != nil {
 			return err
 		}
 		at.Host, err = d.awaitAddress(ctx, spec.ID)
@@ -43,8 +40,13 @@ func (d *Driver) Launch(ctx context.Context, spec platform.Spec) (at platform.En
 	return at, err
 }
 
+func (d *Driver) insert(ctx context.Context, instance *compute.Instance) error {
+	return d.change(ctx, d.config.Project, func(ctx context.Context, requestID string) (*compute.Operation, error) {
+		return d.api.Instances.Insert(d.config.Project, d.config.Zone, instance).RequestId(requestID).Context(ctx).Do()
+	})
+}
+
 func (d *Driver) describe(ctx context.Context, spec platform.Spec, p placement) (*compute.Instance, error) {
-	c := &d.config
 	source := spec.Source.ID
 	if spec.Node != nil {
 		source = spec.Node.Image.ID
@@ -57,6 +59,13 @@ func (d *Driver) describe(ctx context.Context, spec platform.Spec, p placement) 
 	if err != nil {
 		return nil, err
 	}
+	instance := d.config.newInstance(spec, source, image, p.subnetwork)
+	instance.Metadata, err = d.metadata(spec, p.allowed)
+	return instance, err
+}
+
+// newInstance leaves out the metadata. The source is the image's ID.
+func (c *Config) newInstance(spec platform.Spec, source string, image *compute.Image, subnetwork *compute.Subnetwork) *compute.Instance {
 	size := max(int64(c.DiskSizeGiB), image.DiskSizeGb)
 	if spec.Node != nil {
 		size = image.DiskSizeGb + platform.NodeDiskGrowthGiB
@@ -68,7 +77,7 @@ func (d *Driver) describe(ctx context.Context, spec platform.Spec, p placement) 
 		Disks: []*compute.AttachedDisk{{Boot: true, AutoDelete: true, InitializeParams: &compute.AttachedDiskInitializeParams{
 			DiskName: spec.ID, SourceImage: source, DiskSizeGb: size, DiskType: "zones/" + c.Zone + "/diskTypes/" + c.diskType(), Labels: labels,
 		}}},
-		NetworkInterfaces: []*compute.NetworkInterface{{Network: p.subnetwork.Network, Subnetwork: p.subnetwork.SelfLink}},
+		NetworkInterfaces: []*compute.NetworkInterface{{Network: subnetwork.Network, Subnetwork: subnetwork.SelfLink}},
 	}
 	if !c.NoPublicAddress {
 		instance.NetworkInterfaces[0].AccessConfigs = []*compute.AccessConfig{{Name: "External NAT", Type: "ONE_TO_ONE_NAT"}}
@@ -85,8 +94,7 @@ func (d *Driver) describe(ctx context.Context, spec platform.Spec, p placement) 
 	if c.ServiceAccount != "" {
 		instance.ServiceAccounts = []*compute.ServiceAccount{{Email: c.ServiceAccount, Scopes: []string{compute.CloudPlatformScope}}}
 	}
-	instance.Metadata, err = d.metadata(spec, p.allowed)
-	return instance, err
+	return instance
 }
 
 func (d *Driver) awaitAddress(ctx context.Context, id string) (address string, err error) {

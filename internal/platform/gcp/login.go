@@ -38,7 +38,7 @@ func logIn(c *Config) (*compute.Service, *http.Client, error) {
 
 	// Tokens are renewed under this context for as long as the driver lives, also to clean up after Ctrl-C.
 	ctx := context.WithValue(context.Background(), oauth2.HTTPClient, patient)
-	credentials, err := findCredentials(ctx, c.CredentialsFile)
+	credentials, err := findCredentials(ctx, c)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -47,7 +47,11 @@ func logIn(c *Config) (*compute.Service, *http.Client, error) {
 	return api, anonymous, err
 }
 
-func findCredentials(ctx context.Context, path string) (*google.Credentials, error) {
+func findCredentials(ctx context.Context, c *Config) (*google.Credentials, error) {
+	if c.credentials != "" {
+		return parseCredentials(ctx, "the key", []byte(c.credentials))
+	}
+	path := c.CredentialsFile
 	if path == "" {
 		credentials, err := google.FindDefaultCredentials(ctx, compute.CloudPlatformScope)
 		if err != nil {
@@ -65,14 +69,18 @@ func findCredentials(ctx context.Context, path string) (*google.Credentials, err
 	if err != nil {
 		return nil, fmt.Errorf("the credentials file %s: %w", path, err)
 	}
+	return parseCredentials(ctx, "the credentials file "+path, data)
+}
+
+func parseCredentials(ctx context.Context, what string, data []byte) (*google.Credentials, error) {
 	var head struct{ Type google.CredentialsType }
 	if json.Unmarshal(data, &head) != nil || head.Type == "" {
-		return nil, fmt.Errorf("the credentials file %s is not JSON with a type: give a service account's JSON key, or what "+
-			"`gcloud iam workload-identity-pools create-cred-config` writes", path)
+		return nil, fmt.Errorf("%s is not JSON with a type: give a service account's JSON key, or what "+
+			"`gcloud iam workload-identity-pools create-cred-config` writes", what)
 	}
 	credentials, err := google.CredentialsFromJSONWithType(ctx, data, head.Type, compute.CloudPlatformScope)
 	if err != nil {
-		return nil, fmt.Errorf("the credentials file %s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", what, err)
 	}
 	return credentials, nil
 }

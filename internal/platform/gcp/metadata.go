@@ -23,8 +23,7 @@ const (
 
 // metadata holds the build's secrets.
 func (d *Driver) metadata(spec platform.Spec, allowed []string) (*compute.Metadata, error) {
-	// Google's guest agent would make an account, in the image, for each of the project's SSH keys.
-	values := merged(map[string]string{"block-project-ssh-keys": "true"}, d.config.Metadata)
+	values := map[string]string{}
 	switch {
 	case spec.Node != nil:
 		values[userDataKey] = string(spec.Node.UserData)
@@ -41,11 +40,17 @@ func (d *Driver) metadata(spec platform.Spec, allowed []string) (*compute.Metada
 		}
 		values[userDataKey], values[linuxScriptKey] = string(config), linuxScript(spec.Access)
 	}
+	return d.config.metadataWith(values), nil
+}
+
+func (c *Config) metadataWith(own map[string]string) *compute.Metadata {
+	// Google's guest agent would make an account on the machine for each of the project's SSH keys.
+	values := merged(map[string]string{"block-project-ssh-keys": "true"}, c.Metadata, own)
 	metadata := &compute.Metadata{}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		metadata.Items = append(metadata.Items, &compute.MetadataItems{Key: key, Value: new(values[key])})
 	}
-	return metadata, nil
+	return metadata
 }
 
 func linuxScript(access platform.Access) string {

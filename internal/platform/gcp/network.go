@@ -21,10 +21,8 @@ type placement struct {
 
 func (d *Driver) findNetwork(ctx context.Context, spec platform.Spec) (p placement, err error) {
 	c := &d.config
-	p.subnetwork, err = d.api.Subnetworks.Get(c.networkProject(), c.region(), c.Subnetwork).Context(ctx).Do()
+	p.subnetwork, err = d.findSubnetwork(ctx)
 	switch {
-	case isMissing(err):
-		err = fmt.Errorf("%w: set subnetwork to one in %s, and network_project if it is in a Shared VPC", explain(err), c.region())
 	case err != nil:
 	case c.SkipFirewall && (spec.OS != plan.Windows || spec.Node != nil):
 		// Only the bootstrap of Windows has a firewall of its own to set.
@@ -34,6 +32,15 @@ func (d *Driver) findNetwork(ctx context.Context, spec platform.Spec) (p placeme
 		p.allowed, err = c.Public(ctx, d.anonymous)
 	}
 	return p, err
+}
+
+func (d *Driver) findSubnetwork(ctx context.Context) (*compute.Subnetwork, error) {
+	c := &d.config
+	subnetwork, err := d.api.Subnetworks.Get(c.networkProject(), c.region(), c.Subnetwork).Context(ctx).Do()
+	if isMissing(err) {
+		err = fmt.Errorf("%w: set subnetwork to one in %s, and network_project if it is in a Shared VPC", explain(err), c.region())
+	}
+	return subnetwork, err
 }
 
 func ruleNames(id string) (allow, deny string) {

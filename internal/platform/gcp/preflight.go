@@ -37,22 +37,11 @@ func (d *Driver) Preflight(ctx context.Context, spec platform.Spec, source plan.
 	if wanted == nil || wanted.Project == "" || (wanted.Family == "") == (wanted.Name == "") {
 		return platform.Source{}, errors.New("the recipe names no image on GCP: set gcp_image to PROJECT/family/FAMILY or PROJECT/NAME")
 	}
-	var image *compute.Image
-	err := d.step(ctx, "finding the source image", func(ctx context.Context) (err error) {
-		if wanted.Family != "" {
-			image, err = d.api.Images.GetFromFamily(wanted.Project, wanted.Family).Context(ctx).Do()
-		} else {
-			image, err = d.api.Images.Get(wanted.Project, wanted.Name).Context(ctx).Do()
-		}
-		if isMissing(err) {
-			return fmt.Errorf("%w: check gcp_image against `gcloud compute images list --project %s`", explain(err), wanted.Project)
-		}
-		return err
-	})
+	image, err := d.findSource(ctx, *wanted, "gcp_image")
 	if err != nil {
 		return platform.Source{}, err
 	}
-	err = errors.Join(d.checkSource(image, spec), d.checkMachine(ctx, spec), d.checkImageName(ctx, spec),
+	err = errors.Join(d.checkSource(image, spec, "gcp_image"), d.checkMachine(ctx, spec), d.checkImageName(ctx, spec),
 		d.step(ctx, "checking the network", func(ctx context.Context) error {
 			_, err := d.findNetwork(ctx, spec)
 			return err
@@ -64,7 +53,23 @@ func (d *Driver) Preflight(ctx context.Context, spec platform.Spec, source plan.
 	}, err
 }
 
-func (d *Driver) checkSource(image *compute.Image, spec platform.Spec) error {
+// findSource and checkSource name the setting that chose the image.
+func (d *Driver) findSource(ctx context.Context, wanted plan.GCPImage, setting string) (image *compute.Image, err error) {
+	err = d.step(ctx, "finding the source image", func(ctx context.Context) (err error) {
+		if wanted.Family != "" {
+			image, err = d.api.Images.GetFromFamily(wanted.Project, wanted.Family).Context(ctx).Do()
+		} else {
+			image, err = d.api.Images.Get(wanted.Project, wanted.Name).Context(ctx).Do()
+		}
+		if isMissing(err) {
+			return fmt.Errorf("%w: check %s against `gcloud compute images list --project %s`", explain(err), setting, wanted.Project)
+		}
+		return err
+	})
+	return image, err
+}
+
+func (d *Driver) checkSource(image *compute.Image, spec platform.Spec, setting string) error {
 	var found platform.Problems
 	found.AddIf(image.Status != "READY", "the source image %s is %s: wait until it is READY", image.Name, image.Status)
 	if image.Deprecated != nil {
@@ -75,9 +80,9 @@ func (d *Driver) checkSource(image *compute.Image, spec platform.Spec) error {
 		}
 	}
 	found.AddIf(hasFeature(image, "WINDOWS") != (spec.OS == plan.Windows),
-		"the recipe is for %s, but the source image %s is not, going by its guest OS feature WINDOWS: set another gcp_image", spec.OS, image.Name)
+		"the machine is for %s, but the source image %s is not, going by its guest OS feature WINDOWS: check %s", spec.OS, image.Name, setting)
 	found.AddIf(contradicts(image.Architecture, spec.Product.Arch),
-		"the source image %s is for %s, and the recipe for %s: set another gcp_image", image.Name, image.Architecture, spec.Product.Arch)
+		"the source image %s is for %s, and the machine for %s: check %s", image.Name, image.Architecture, spec.Product.Arch, setting)
 	found.AddIf(d.config.DiskSizeGiB != 0 && int64(d.config.DiskSizeGiB) < image.DiskSizeGb,
 		"disk_size_gib is %d, but the source image needs at least %d", d.config.DiskSizeGiB, image.DiskSizeGb)
 	found.AddIf(d.config.SecureBoot && !hasFeature(image, "UEFI_COMPATIBLE"),

@@ -36,7 +36,7 @@ func sink(_ context.Context, p wsman.Process) (uint32, error) {
 }
 
 func TestScriptsFitACommandLine(t *testing.T) {
-	for _, script := range []string{uploadScript, downloadScript} {
+	for _, script := range []string{laneScript, downloadScript} {
 		if n := len(commandLine(script)); n > maxLine-100 {
 			t.Errorf("%d characters", n)
 		}

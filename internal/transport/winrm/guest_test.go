@@ -3,6 +3,7 @@ package winrm
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -52,6 +53,7 @@ func TestOnTheLabGuest(t *testing.T) {
 	defer g.Close()
 
 	t.Run("file", g.testFile)
+	t.Run("file in two lanes, over a longer leftover", g.testLanes)
 	t.Run("tree", g.testTree)
 	t.Run("failed uploads keep the old file", g.testFailedUploads)
 	t.Run("upload repeated after a lost connection", g.testRepeatedUpload)
@@ -89,6 +91,29 @@ func (g lab) testFile(t *testing.T) {
 	g.holds(t, `C:\new folder`, map[string]string{name: "shorter"})
 }
 
+func (g lab) testLanes(t *testing.T) {
+	data, part := noise(2<<20), g.Path(`C:\lanes\file.kubenode-part`)
+	must(t, os.Mkdir(filepath.Dir(part), 0o755))
+	must(t, os.WriteFile(part, make([]byte, len(data)+1), 0o644))
+	// The share goes first and alone, so that it is certain to carry something.
+	source := newChunks(bytes.NewReader(data))
+	offset, first := source.next(make([]byte, len(data)/2))
+	more := g.newLanes(t.Context(), "C:/lanes/file")
+	defer more.close()
+	<-more.open("", source)
+	size, sum, err := source.total()
+	must(t, err)
+	must(t, g.upload(t.Context(), "C:/lanes/file", func(p *packer) error {
+		p.strings("file", "")
+		for _, field := range []any{int32(len(first)), offset, first, int32(0), size} {
+			p.number(field)
+		}
+		p.strings(base64.StdEncoding.EncodeToString(sum))
+		return nil
+	}))
+	g.holds(t, `C:\lanes`, map[string]string{"file": string(data)})
+}
+
 func (g lab) testTree(t *testing.T) {
 	tree := fstest.MapFS{
 		"empty file": {}, "empty folder": {Mode: fs.ModeDir}, "one byte": {Data: []byte{0x1A}},
@@ -117,7 +142,7 @@ func (g lab) testFailedUploads(t *testing.T) {
 
 	// The change is made beneath gzip, whose own checksum would otherwise catch it first.
 	var stream, changed bytes.Buffer
-	must(t, writeStream(&stream, "C:/kept/file", func(p *packer) error { return p.file("", strings.NewReader("genuine")) }))
+	must(t, writeStream(&stream, "C:/kept/file", nil, func(p *packer) error { return p.file("", strings.NewReader("genuine")) }))
 	unzip, err := gzip.NewReader(&stream)
 	must(t, err)
 	plain, err := io.ReadAll(unzip)

@@ -2,9 +2,7 @@ package winrm
 
 import (
 	"bufio"
-	"compress/gzip"
 	"context"
-	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
@@ -13,20 +11,21 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+
+	// The standard library's is many times slower on what is compressed already, as most large files are.
+	"github.com/klauspost/compress/gzip"
 )
 
 // upload.ps1 reads one gzip stream. In it, a string is UTF-8 after its length as a varint:
 //
-//	stream = destination { "folder" name | "file" name { size bytes } 0 sha256 } "end"
+//	stream = destination { "folder" name | "file" name chunks length sha256 | "share" name chunks } "end"
+//	chunks = { size offset bytes } 0
 //
-// A name is relative to the destination, a size is 32 bits with the low byte first, and sha256 is a string in base64.
+// A name is relative to the destination. A size has 32 bits, and an offset or a length 64, with the low byte first.
+// sha256 is a string in base64. A share is some chunks of a file that another stream completes.
 
-const (
-	// chunkSize is large because each chunk costs a turn of a PowerShell loop.
-	chunkSize = 256 << 10
-	// maxDepth ends a circle of symbolic links.
-	maxDepth = 32
-)
+// maxDepth ends a circle of symbolic links.
+const maxDepth = 32
 
 // Upload implements transport.Files.
 func (c *Client) Upload(ctx context.Context, path string, content io.Reader, _ fs.FileMode) error {
@@ -52,9 +51,11 @@ func (c *Client) upload(ctx context.Context, destination string, pack func(*pack
 	}
 	stream, sink := io.Pipe()
 	defer stream.Close()
+	more := c.newLanes(ctx, destination)
+	defer more.close()
 	packed := make(chan error, 1)
 	go func() {
-		packed <- writeStream(sink, destination, pack)
+		packed <- writeStream(sink, destination, more, pack)
 		// After a failure too: a stream that stops short has the script remove its unfinished file.
 		_ = sink.Close()
 	}()
@@ -68,22 +69,40 @@ func (c *Client) upload(ctx context.Context, destination string, pack func(*pack
 		}
 	default:
 	}
+	return confirmed(err, &stdout)
+}
+
+func confirmed(err error, stdout *head) error {
 	if err == nil && !strings.HasSuffix(stdout.String(), "stored") {
 		return errUnconfirmed
 	}
 	return err
 }
 
-// packer writes records. Its writer keeps the first error, so only file, which must stop reading, looks for one.
+// packer writes records. Its writer keeps the first error, so only chunks, which must stop reading, looks for one.
 type packer struct {
-	out   *bufio.Writer
-	chunk []byte
+	out    *bufio.Writer
+	buffer []byte
+	// sent counts what has left, once compressed.
+	sent  *counter
+	lanes *lanes
 }
 
-func writeStream(to io.Writer, destination string, pack func(*packer) error) error {
-	blocks := bufio.NewWriterSize(to, blockSize) // gzip writes a few bytes at a time
+type counter struct {
+	to    io.Writer
+	bytes int64
+}
+
+func (c *counter) Write(p []byte) (int, error) {
+	c.bytes += int64(len(p))
+	return c.to.Write(p)
+}
+
+func writeStream(to io.Writer, destination string, more *lanes, pack func(*packer) error) error {
+	sent := &counter{to: to}
+	blocks := bufio.NewWriterSize(sent, blockSize) // gzip writes a few bytes at a time
 	zip := gzip.NewWriter(blocks)
-	p := &packer{out: bufio.NewWriter(zip), chunk: make([]byte, chunkSize)}
+	p := &packer{out: bufio.NewWriter(zip), buffer: make([]byte, chunkSize), sent: sent, lanes: more}
 	p.strings(destination)
 	if err := pack(p); err != nil {
 		return err
@@ -98,39 +117,46 @@ func (p *packer) strings(texts ...string) {
 	}
 }
 
-func (p *packer) size(n int) {
-	_, _ = p.out.Write(binary.LittleEndian.AppendUint32(nil, uint32(n)))
-}
+func (p *packer) number(n any) { _ = binary.Write(p.out, binary.LittleEndian, n) }
 
 func (p *packer) file(name string, content io.Reader) error {
 	p.strings("file", name)
-	hash := sha256.New()
-	for ended := false; !ended; {
-		n, err := fill(content, p.chunk)
-		if ended = errors.Is(err, io.EOF); err != nil && !ended {
-			return fmt.Errorf("reading the source: %w", err)
+	source, before := newChunks(content), p.sent.bytes
+	var opened []<-chan struct{}
+	if err := p.chunks(source, func() {
+		if n := len(opened); n < len(laneAfter) && p.sent.bytes-before > laneAfter[n] {
+			opened = append(opened, p.lanes.open(name, source))
 		}
-		if n > 0 {
-			p.size(n)
-			hash.Write(p.chunk[:n])
-			if _, err := p.out.Write(p.chunk[:n]); err != nil {
-				return err
-			}
-		}
+	}); err != nil {
+		return err
 	}
-	p.size(0)
-	p.strings(base64.StdEncoding.EncodeToString(hash.Sum(nil)))
-	return nil
+	for _, done := range opened {
+		<-done
+	}
+	size, sum, err := source.total()
+	if err == nil {
+		p.number(size)
+		p.strings(base64.StdEncoding.EncodeToString(sum))
+	}
+	return err
 }
 
-// fill is not io.ReadFull, which reports a short last chunk with the very error of a truncated source.
-func fill(from io.Reader, chunk []byte) (n int, err error) {
-	for n < len(chunk) && err == nil {
-		var more int
-		more, err = from.Read(chunk[n:])
-		n += more
+func (p *packer) share(name string, source *chunks) error {
+	p.strings("share", name)
+	return p.chunks(source, func() {})
+}
+
+func (p *packer) chunks(source *chunks, afterEach func()) error {
+	for offset, data := source.next(p.buffer); len(data) > 0; offset, data = source.next(p.buffer) {
+		p.number(int32(len(data)))
+		p.number(offset)
+		if _, err := p.out.Write(data); err != nil {
+			return err
+		}
+		afterEach()
 	}
-	return n, err
+	p.number(int32(0))
+	return nil
 }
 
 func (p *packer) folder(tree fs.FS, dir string, depth int) error {

@@ -24,25 +24,29 @@ function Move-IntoPlace([string] $Part, [string] $Path) {
     }
 }
 
-function Save-File([IO.BinaryReader] $From, [string] $Path) {
+function Save-File([IO.BinaryReader] $From, [string] $Path, [bool] $IsShare) {
     if ([IO.Directory]::Exists($Path)) { throw "$Path is a folder: add a file name, or a slash" }
     $null = [IO.Directory]::CreateDirectory([IO.Path]::GetDirectoryName($Path))
     # One name for each file, so that a repeated upload takes over what a killed one left.
     [string] $part = $Path + '.kubenode-part'
-    $sha = [Security.Cryptography.SHA256]::Create()
-    $file = [IO.File]::Open($part, 'Create', 'Write', 'None')
+    # Other processes write their shares into it, and must not keep this one from deleting it.
+    [IO.FileShare] $others = if ($IsShare) { 'ReadWrite, Delete' } else { 'ReadWrite' }
+    $file = [IO.File]::Open($part, 'OpenOrCreate', 'ReadWrite', $others)
     try {
         while (($count = $From.ReadInt32()) -gt 0) {
+            $file.Position = $From.ReadInt64()
             [byte[]] $bytes = Read-Exactly $From $count
-            $null = $sha.TransformBlock($bytes, 0, $count, $null, 0)
             $file.Write($bytes, 0, $count)
         }
+        if ($IsShare) { $file.Dispose(); return }
+        $file.SetLength($From.ReadInt64())
+        $file.Position = 0
+        [byte[]] $hash = [Security.Cryptography.SHA256]::Create().ComputeHash([IO.BufferedStream]::new($file, 64KB))
         $file.Dispose()
-        $null = $sha.TransformFinalBlock([byte[]]::new(0), 0, 0)
-        if ([Convert]::ToBase64String($sha.Hash) -cne $From.ReadString()) { throw "$Path arrived with another SHA-256" }
+        if ([Convert]::ToBase64String($hash) -cne $From.ReadString()) { throw "$Path arrived with another SHA-256" }
         Move-IntoPlace $part $Path
     } catch {
-        try { $file.Dispose() } finally { [IO.File]::Delete($part) }
+        try { $file.Dispose() } finally { if (-not $IsShare) { [IO.File]::Delete($part) } }
         throw
     }
 }
@@ -54,7 +58,7 @@ try {
     while (($kind = $reader.ReadString()) -ne 'end') {
         [string] $path = [IO.Path]::GetFullPath([IO.Path]::Combine($root, $reader.ReadString()))
         if ($kind -eq 'folder') { $null = [IO.Directory]::CreateDirectory($path) }
-        else { Save-File $reader $path }
+        else { Save-File $reader $path ($kind -eq 'share') }
     }
     [Console]::Out.WriteLine('stored')
 } catch {

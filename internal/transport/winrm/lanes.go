@@ -1,0 +1,105 @@
+package winrm
+
+import (
+	"context"
+	"io"
+	"sync"
+	"sync/atomic"
+)
+
+// A command takes one envelope in each round trip, however fast the network is. So further commands, the lanes, carry
+// shares of a large file, and write them into the same unfinished file.
+
+// laneAfter is how much of a file, once compressed, the first stream carries before each lane opens. A lane costs a
+// login and a start of PowerShell.
+var laneAfter = []int64{12 << 20, 64 << 20, 128 << 20}
+
+// laneScript speaks first, so that no chunk waits for PowerShell to start.
+var laneScript = "[Console]::Out.WriteLine('ready')\n" + uploadScript
+
+// lanes are those of one upload.
+type lanes struct {
+	client      *Client
+	destination string
+	ctx         context.Context
+	cancel      context.CancelFunc
+
+	mu      sync.Mutex
+	running sync.WaitGroup
+}
+
+func (c *Client) newLanes(ctx context.Context, destination string) *lanes {
+	l := &lanes{client: c, destination: destination}
+	l.ctx, l.cancel = context.WithCancel(ctx)
+	return l
+}
+
+// open returns at once. When done is closed, the lane's share is on the guest's disk or source has failed.
+func (l *lanes) open(name string, source *chunks) (done <-chan struct{}) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	ended := make(chan struct{})
+	if l.ctx.Err() != nil {
+		close(ended)
+		return ended
+	}
+	l.running.Add(1)
+	go func() {
+		defer close(ended)
+		err := l.carry(name, source)
+		l.running.Done() // first, since a read of the source may be holding up fail
+		if err != nil {
+			source.fail(err)
+		}
+	}()
+	return ended
+}
+
+// close returns once no lane's command could run beside a repetition of the upload.
+func (l *lanes) close() {
+	l.mu.Lock()
+	l.cancel()
+	l.mu.Unlock()
+	l.running.Wait()
+}
+
+// carry does not fail for a lane that took nothing: the guest may allow no further shell, or the file may end first.
+func (l *lanes) carry(name string, source *chunks) error {
+	ctx, cancel := context.WithCancel(l.ctx)
+	defer cancel()
+	stream, sink := io.Pipe()
+	defer stream.Close()
+	stdout := &announcing{spoke: make(chan struct{})}
+	// Whichever sets it first decides whether the lane joins.
+	var decided atomic.Bool
+	go func() {
+		defer sink.Close()
+		select {
+		case <-stdout.spoke:
+			if !decided.Swap(true) {
+				// It fails only once the command has, which tells the cause.
+				_ = writeStream(sink, l.destination, nil, func(p *packer) error { return p.share(name, source) })
+			}
+		case <-source.over:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	err := l.client.runScript(ctx, laneScript, stream, stdout)
+	if !decided.Swap(true) {
+		return nil
+	}
+	return confirmed(err, &stdout.head)
+}
+
+// announcing closes spoke at the first output.
+type announcing struct {
+	head
+	spoke chan struct{}
+	once  sync.Once
+}
+
+func (a *announcing) Write(p []byte) (int, error) {
+	a.once.Do(func() { close(a.spoke) })
+	return a.head.Write(p)
+}

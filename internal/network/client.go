@@ -14,11 +14,11 @@ import (
 
 const maxCAFileSize = 16 << 20
 
-// NewTransport trusts the system's certificate authorities, and those in caFile if that is not empty.
-func NewTransport(caFile string) (*http.Transport, error) {
+// NewTransport trusts the system's certificate authorities, those in caFile if that is not empty, and any more, as PEM.
+func NewTransport(caFile string, more ...string) (*http.Transport, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	if caFile != "" {
-		pool, err := Authorities(caFile)
+	if caFile != "" || len(more) > 0 {
+		pool, err := Authorities(caFile, more...)
 		if err != nil {
 			return nil, err
 		}
@@ -29,18 +29,24 @@ func NewTransport(caFile string) (*http.Transport, error) {
 	return transport, nil
 }
 
-// Authorities are the system's and those in a PEM file, the setting ca_file.
-func Authorities(caFile string) (*x509.CertPool, error) {
+// Authorities are the system's and those in a PEM file, the setting ca_file, and any more, as PEM.
+func Authorities(caFile string, more ...string) (*x509.CertPool, error) {
+	pool, err := x509.SystemCertPool()
+	if err != nil {
+		pool = x509.NewCertPool()
+	}
+	for _, bundle := range more {
+		pool.AppendCertsFromPEM([]byte(bundle))
+	}
+	if caFile == "" {
+		return pool, nil
+	}
 	file, err := os.Open(caFile)
 	if err != nil {
 		return nil, fmt.Errorf("ca_file: %w", err)
 	}
 	defer file.Close()
 	data, err := textfile.Read(file, maxCAFileSize)
-	pool, poolErr := x509.SystemCertPool()
-	if poolErr != nil {
-		pool = x509.NewCertPool()
-	}
 	if err != nil || !pool.AppendCertsFromPEM(data) {
 		return nil, fmt.Errorf("ca_file %s holds no PEM certificate. `openssl x509 -inform der` converts a binary one", caFile)
 	}

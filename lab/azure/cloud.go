@@ -33,7 +33,7 @@ const (
 	Container      = "vhds"
 	// PublicAddress is every public IP's. It is reserved for documentation: never dial it.
 	PublicAddress = "203.0.113.10"
-	// PrivateAddress is every interface's, and no more to be dialled.
+	// PrivateAddress is every interface's outside a cluster, and no more to be dialled.
 	PrivateAddress = "192.0.2.4"
 	// GalleryGroup is where the settings put the galleries. It does not exist at first.
 	GalleryGroup = "node-images"
@@ -80,6 +80,9 @@ type Cloud struct {
 	operations map[string]*operation
 	admitted   map[int][]string // by port
 	latestVM   []byte
+	// workers counts the addresses that clusters have been given.
+	workers      int
+	clusterGroup string
 }
 
 // Start returns once the cloud answers. The context bounds only the start.

@@ -162,7 +162,10 @@ func (c *Cloud) createInterface(r request) (reply, *refusal) {
 			NetworkSecurityGroup reference
 			IPConfigurations     []struct {
 				Name       string
-				Properties struct{ Subnet, PublicIPAddress reference }
+				Properties struct {
+					Subnet, PublicIPAddress         reference
+					LoadBalancerBackendAddressPools []reference
+				}
 			}
 		}
 	}
@@ -195,18 +198,25 @@ func (c *Cloud) createInterface(r request) (reply, *refusal) {
 			return reply{}, invalid("PublicIPAddressInUse", "%s belongs to %s.", id, address.owner.id)
 		}
 	}
+	for _, pool := range configuration.LoadBalancerBackendAddressPools {
+		if balancer := c.find(path.Join(pool.ID, "../..")); balancer == nil || !strings.EqualFold(balancer.pool, pool.ID) {
+			return reply{}, invalid("InvalidResourceReference", "There is no backend pool %s.", pool.ID)
+		}
+	}
 	nic, refused := c.store(r)
 	if refused != nil {
 		return reply{}, refused
 	}
 	nic.filters = slices.DeleteFunc([]*resource{subnetFilter, ownFilter}, func(filter *resource) bool { return filter == nil })
-	nic.outbound = address != nil || network.outbound
+	nic.outbound = address != nil || network.outbound || len(configuration.LoadBalancerBackendAddressPools) > 0
 	if address != nil {
 		address.owner = nic
 	}
 	// The first reply has no address yet.
 	defer func() {
-		nic.properties = object{"ipConfigurations": []object{{"properties": object{"privateIPAddress": PrivateAddress}}}}
+		if nic.properties == nil {
+			nic.properties = object{"ipConfigurations": []object{{"properties": object{"privateIPAddress": c.nextAddress(subnetName)}}}}
+		}
 	}()
 	return creating(nic, nil)
 }

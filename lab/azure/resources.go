@@ -50,6 +50,12 @@ type resource struct {
 	// A version's regions and source.
 	publishing publishingProfile
 	source     string
+	// goesWithVM is a disk whose deleteOption is Delete.
+	goesWithVM bool
+	// A load balancer's outbound pool, by ID.
+	pool string
+	// forceUpdateTag is that of an extension's latest run.
+	forceUpdateTag string
 	// A run command's outcome.
 	instanceView object
 	// export names a disk's blob while it has an active SAS.

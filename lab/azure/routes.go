@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 )
 
@@ -38,6 +39,15 @@ func (c *Cloud) management() http.Handler {
 	route("PUT "+network+"/publicipaddresses/{name}", CreatePublicIP, long, c.createPublicIP)
 	route("PUT "+network+"/networkinterfaces/{name}", CreateInterface, long, c.createInterface)
 	route("PUT "+vm, CreateVM, long, c.createVM)
+	route("GET "+path.Dir(vm), ListVMs, short, c.listInGroup)
+	route("GET "+vm, GetVM, short, c.getVM)
+	route("POST "+vm+"/start", StartVM, long, c.startVM)
+	route("DELETE "+vm, DeleteVM, long, c.deleteVM)
+	route("PUT "+vm+"/extensions/{extension}", CreateExtension, long, c.createExtension)
+	route("GET "+vm+"/extensions/{extension}", GetResource, short, c.getResource)
+	route("GET "+network+"/networkinterfaces", ListInterfaces, short, c.listInGroup)
+	route("DELETE "+network+"/networkinterfaces/{name}", DeleteInterface, long, c.deletePart("NicInUse"))
+	route("DELETE "+disk, DeleteDisk, long, c.deletePart("OperationNotAllowed"))
 	route("GET "+vm+"/instanceview", GetInstanceView, short, c.instanceView)
 	route("POST "+vm+"/deallocate", Deallocate, long, c.deallocate)
 	route("POST "+vm+"/generalize", Generalize, short, c.generalize)

@@ -12,6 +12,7 @@ type size struct {
 
 var sizes = []size{
 	{"Standard_A2_v2", "V1", "x64", "", false, "", ""},
+	{"Standard_D2s_v3", "V1,V2", "x64", "SCSI", true, "", ""},
 	{"Standard_D2s_v5", "V1,V2", "x64", "SCSI", true, "", ""},
 	{"Standard_D4ps_v5", "V2", "Arm64", "SCSI", true, "", ""},
 	{"Standard_D4s_v5", "V1,V2", "x64", "SCSI", true, "Zone", ""},

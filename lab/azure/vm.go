@@ -40,11 +40,18 @@ func (c *Cloud) createVM(r request) (reply, *refusal) {
 		return reply{}, refused
 	}
 	if existing := c.find(r.id); existing != nil {
+		if r.Header.Get("If-None-Match") == "*" {
+			return reply{}, refuse(http.StatusPreconditionFailed, "PreconditionFailed", "The VM exists.")
+		}
 		// A repeated PUT changes nothing, and its client follows the resource's own state.
 		return reply{status: http.StatusOK, body: existing.view(), header: map[string]string{retryAfter: soon}}, nil
 	}
 	if nic.owner != nil {
 		return reply{}, invalid("NicInUse", "%s belongs to %s.", nic.id, nic.owner.id)
+	}
+	diskID := path.Join(r.id, "../../disks", cmp.Or(wanted.StorageProfile.OSDisk.Name, randomName()))
+	if c.find(diskID) != nil {
+		return reply{}, refuse(http.StatusConflict, "OperationNotAllowed", "The disk %s exists already.", diskID)
 	}
 	vm, refused := c.store(r)
 	if refused != nil {
@@ -60,8 +67,9 @@ func (c *Cloud) createVM(r request) (reply, *refusal) {
 			c.admitted[port] = sources
 		}
 	}
-	diskID := path.Join(r.id, "../../disks", cmp.Or(wanted.StorageProfile.OSDisk.Name, randomName()))
-	c.resources[strings.ToLower(diskID)] = &resource{id: diskID, state: stateSucceeded, location: Location, tags: vm.tags, owner: vm}
+	c.resources[strings.ToLower(diskID)] = &resource{
+		id: diskID, state: stateSucceeded, location: Location, tags: vm.tags, owner: vm, goesWithVM: wanted.StorageProfile.OSDisk.DeleteOption == "Delete",
+	}
 
 	spec := guest.Spec{
 		Platform: "azure", Release: source.release, ComputerName: wanted.OSProfile.ComputerName,

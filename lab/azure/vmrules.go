@@ -28,10 +28,10 @@ type imageReference struct{ Publisher, Offer, SKU, Version, ID, SharedGalleryIma
 type storageProfile struct {
 	ImageReference imageReference
 	OSDisk         struct {
-		Name, CreateOption string
-		DiskSizeGB         int
-		ManagedDisk        struct{ StorageAccountType string }
-		VHD                *struct{}
+		Name, CreateOption, DeleteOption string
+		DiskSizeGB                       int
+		ManagedDisk                      struct{ StorageAccountType string }
+		VHD                              *struct{}
 	}
 }
 

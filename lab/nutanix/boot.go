@@ -115,6 +115,12 @@ func (c *Cloud) boot(v *vm) (guest.Machine, error) {
 		Platform: "nutanix", Release: v.source.release, ComputerName: v.hostName,
 		AdminUser: "Administrator", AdminPassword: v.adminPassword, UserData: v.userData,
 	}
+	switch stock := v.source.release != "" && v.source.content == nil; {
+	case stock && v.source.readsUserData && v.answerFile != nil:
+		return nil, errors.New("Setup prefers the answer file that sysprep left in this image.")
+	case stock && !v.source.readsUserData && v.answerFile == nil:
+		return nil, errors.New("A stock Windows reads no user data, and waits at the console.")
+	}
 	if v.source.content != nil {
 		spec.Disk, spec.ExtraDiskGiB = bytes.NewReader(v.source.content), int((v.diskSize-*v.source.SizeBytes)/gibibyte)
 	}

@@ -17,7 +17,9 @@ const (
 	ClusterID = "00061de6-0000-4000-8000-000000000001"
 	// Another cluster has a subnet of DHCPSubnet's name. IPAMSubnet is an overlay, and DeadSubnet gives no addresses.
 	DHCPSubnet, IPAMSubnet, DeadSubnet = "lab's vlan", "overlay", "dead"
-	// Address is every machine's.
+	// WorkerSubnet is an OpenShift cluster's, with DHCP.
+	WorkerSubnet, workerSubnetID = "workers", "5b0e7a00-0000-4000-8000-000000000005"
+	// Address is every other machine's.
 	Address = "127.0.0.2"
 	// Stranger is the name of a machine that AddStrangers makes.
 	Stranger = "knstranger22"
@@ -43,6 +45,7 @@ var subnets = records(
 	record{"extId": "5b0e7a00-0000-4000-8000-000000000002", "name": DHCPSubnet, "subnetType": "VLAN", "clusterReference": ClusterID},
 	record{"extId": "5b0e7a00-0000-4000-8000-000000000003", "name": IPAMSubnet, "subnetType": "OVERLAY"},
 	record{"extId": "5b0e7a00-0000-4000-8000-000000000004", "name": DeadSubnet, "subnetType": "VLAN", "clusterReference": ClusterID},
+	record{"extId": workerSubnetID, "name": WorkerSubnet, "subnetType": "VLAN", "clusterReference": ClusterID},
 )
 
 func records(all ...record) map[string]record {

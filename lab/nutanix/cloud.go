@@ -46,6 +46,8 @@ type Cloud struct {
 	byRequest map[string]*task
 	// foreign is what no build made.
 	foreign map[string]bool
+	// workers counts the addresses that clusters have been given.
+	workers int
 }
 
 // Start is a cloud.Start.

@@ -14,6 +14,8 @@ import (
 )
 
 type image struct {
+	// readsUserData is a Windows that was sealed with cloudbase-init and its answer file.
+	readsUserData bool
 	*content.Image
 	// release is empty for Linux, and content nil for a stock image.
 	release string

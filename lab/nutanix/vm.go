@@ -18,6 +18,8 @@ type vm struct {
 	source   image
 	diskSize int64
 	subnet   string
+	// lease is the address that DHCP has for it, if any.
+	lease string
 	// machine is nil until it has been powered on.
 	machine guest.Machine
 	// looks counts how often it was read while running.
@@ -68,6 +70,12 @@ func (c *Cloud) createVM(r request) *answer {
 		if v.subnet == IPAMSubnet {
 			v.Nics[0].NetworkInfo.Ipv4Config = &ahv.Ipv4Config{IpAddress: &common.IPv4Address{Value: new(Address)}}
 		}
+		switch v.subnet {
+		case DHCPSubnet:
+			v.lease = Address
+		case WorkerSubnet:
+			v.lease = c.nextWorkerAddress()
+		}
 		c.vms[*v.ExtId] = v
 		return nil
 	}})
@@ -80,7 +88,7 @@ func (c *Cloud) readDisk(v *vm) error {
 	if v.diskSize = pointer.Value(disk.DiskSizeBytes); source == nil || !source.isDisk() || v.diskSize < pointer.Value(source.SizeBytes) {
 		return errors.New("A disk needs a disk image, and cannot be smaller than that.")
 	}
-	v.source = image{Image: new(*source.Image), release: source.release, content: source.content}
+	v.source = image{Image: new(*source.Image), release: source.release, content: source.content, readsUserData: source.readsUserData}
 	return nil
 }
 
@@ -97,8 +105,8 @@ func readPlacement(v *vm) error {
 func (c *Cloud) getVM(r request) *answer {
 	if v := c.vms[r.PathValue("id")]; v != nil && v.running() && v.subnet != IPAMSubnet {
 		learned := "169.254.0.7"
-		if v.looks++; v.looks > 1 && v.subnet == DHCPSubnet {
-			learned = Address
+		if v.looks++; v.looks > 1 && v.lease != "" {
+			learned = v.lease
 		}
 		v.Nics[0].NetworkInfo.Ipv4Info = &ahv.Ipv4Info{LearnedIpAddresses: []common.IPv4Address{{Value: &learned}}}
 	}
@@ -115,6 +123,9 @@ func (c *Cloud) powerOn(r request, v *vm) *answer {
 		finish: func() error {
 			if c.vms[*v.ExtId] == nil {
 				return errors.Join(errors.New("The VM is not found."), machine.Destroy())
+			}
+			if v.machine != nil {
+				return errors.Join(errors.New("The VM is on already."), machine.Destroy())
 			}
 			v.machine = machine
 			return nil

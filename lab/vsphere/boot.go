@@ -53,7 +53,7 @@ func (c *Cloud) powerOn(ref types.ManagedObjectReference) error {
 	go func() {
 		defer close(m.booted)
 		name, address, err := c.boot(ctx, m, vm)
-		c.report(vm, name, cmp.Or(address, DHCPAddress), err)
+		c.report(vm, name, cmp.Or(address, m.address, DHCPAddress), err)
 	}()
 	return nil
 }
@@ -88,7 +88,7 @@ func (c *Cloud) boot(ctx context.Context, m *machine, vm mo.VirtualMachine) (nam
 	switch {
 	case m.pending != nil:
 		spec.ComputerName, spec.AdminPassword, address, commands = m.pending.name, m.pending.password, m.pending.address, m.pending.commands
-	case spec.Release != "" && spec.Disk == nil:
+	case spec.Release != "" && spec.Disk == nil && extraConfig(vm, keyCloudbaseInit) == "":
 		return "", "", errors.New("a stock Windows reads no user data, and was not customized")
 	default:
 		if address, err = readGuestInfo(vm, &spec); err != nil {

@@ -56,6 +56,11 @@ type Cloud struct {
 	vms      map[types.ManagedObjectReference]*machine
 	leases   map[string]*lease
 	library  contentLibrary
+	// clusters are the folders of the clusters.
+	clusters []types.ManagedObjectReference
+	// workers counts the addresses that clusters have been given.
+	workers       int
+	clusterFolder string
 }
 
 var _ cloud.Cloud = (*Cloud)(nil)

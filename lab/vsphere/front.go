@@ -25,7 +25,7 @@ var (
 	passed = []string{
 		"RetrieveServiceContent", "Login", "Logout", "RetrievePropertiesEx", "ContinueRetrievePropertiesEx",
 		"CreatePropertyCollector", "CreateFilter", "WaitForUpdatesEx", "DestroyPropertyFilter", "DestroyPropertyCollector",
-		"CreateContainerView", "FindByInventoryPath", "CancelTask", "CreateSnapshot_Task", "MarkAsTemplate",
+		"CreateContainerView", "FindByInventoryPath", "FindByUuid", "FindChild", "CancelTask", "CreateSnapshot_Task", "MarkAsTemplate",
 		"CreateImportSpec", "HttpNfcLeaseProgress", "HttpNfcLeaseGetManifest", "HttpNfcLeaseComplete", "HttpNfcLeaseAbort",
 	}
 	// The methods of vcenter answer these.

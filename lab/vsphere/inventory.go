@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"path"
 	"slices"
 
 	"github.com/vmware/govmomi/find"
@@ -33,10 +34,15 @@ func (c *Cloud) addStock() (err error) {
 
 // AddVM makes somebody else's VM or template, with a disk and an E1000 adapter. It is Linux unless config says otherwise.
 func (c *Cloud) AddVM(name string, template bool, config types.VirtualMachineConfigSpec) error {
+	return c.AddVMIn("", name, template, config)
+}
+
+// AddVMIn is AddVM for a folder below the datacenter's own.
+func (c *Cloud) AddVMIn(folderName, name string, template bool, config types.VirtualMachineConfigSpec) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	finder := find.NewFinder(c.inside)
-	folder, folderErr := finder.Folder(ours, "/"+Datacenter+"/vm")
+	folder, folderErr := finder.Folder(ours, path.Join("/", Datacenter, "vm", folderName))
 	pool, poolErr := finder.ResourcePool(ours, "/"+Datacenter+"/host/"+Cluster+"/Resources")
 	var devices object.VirtualDeviceList
 	controller, controllerErr := devices.CreateSCSIController("pvscsi")

@@ -21,6 +21,8 @@ type machine struct {
 	foreign bool
 	disk    disk
 	pending *customization
+	// address is the one that DHCP gives a cluster's VM.
+	address string
 
 	// booted is closed once guest is set, or the boot has failed. It is nil before the first.
 	booted     chan struct{}

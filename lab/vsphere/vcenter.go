@@ -3,6 +3,7 @@ package vsphere
 import (
 	"cmp"
 	"regexp"
+	"slices"
 
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/methods"
@@ -70,6 +71,9 @@ func (c *Cloud) clone(request *types.CloneVM_Task) (made types.ManagedObjectRefe
 		return made, err
 	}
 	c.vms[made] = &machine{disk: disk}
+	if slices.Contains(c.clusters, request.Folder) {
+		c.vms[made].address = c.nextWorkerAddress()
+	}
 	return made, c.reconfigure(made, types.VirtualMachineConfigSpec{
 		Annotation: cmp.Or(own.Annotation, source.Config.Annotation), Firmware: source.Config.Firmware, Tools: source.Config.Tools,
 		ExtraConfig: object.OptionValueList(own.ExtraConfig).Join(source.Config.ExtraConfig...),
@@ -98,6 +102,8 @@ func (c *Cloud) customize(request *types.CustomizeVM_Task) error {
 		return refusal(&types.InvalidPowerState{})
 	case sysprep == nil || releases[vm.Config.GuestId] == "" || vm.Config.Tools == nil || vm.Config.Tools.ToolsVersion == 0:
 		return refusal(&types.UncustomizableGuest{UncustomizableGuestOS: vm.Config.GuestId})
+	case c.vms[request.This].pending != nil:
+		return refusal(&types.CustomizationPending{})
 	case len(request.Spec.NicSettingMap) != len(adapters(vm)):
 		return refusal(&types.NicSettingMismatch{})
 	}

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -99,4 +101,22 @@ func (in Inputs) configure(config platform.Config, more ...any) error {
 		in.Hide(secret)
 	}
 	return err
+}
+
+// anyLinuxWorker is linuxWorker where a Node will do, which leaves spec as it is.
+func (in Inputs) anyLinuxWorker(spec any) (Machine, error) {
+	if all := in.Facts.LinuxWorkers; len(all) > 0 && !slices.ContainsFunc(all, func(m Machine) bool { return len(m.ProviderSpec) > 0 }) {
+		return all[0], nil
+	}
+	return in.linuxWorker(spec)
+}
+
+// refuseSettings names the Settings that begin with one of those prefixes, which only a build has a use for.
+func (in Inputs) refuseSettings(prefixes ...string) error {
+	var found platform.Problems
+	for _, name := range slices.Sorted(maps.Keys(in.Settings)) {
+		found.AddIf(slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }),
+			"the setting %s is for builds, and does nothing for workers: leave it out", name)
+	}
+	return found.Err()
 }

@@ -65,9 +65,12 @@ type finder func(context.Context, Inputs) (platform.Fleet, error)
 
 // finders are by platform: "aws", "azure", "gcp", "vsphere", "nutanix" and "none".
 var finders = map[string]finder{
-	"aws":  findAWS,
-	"gcp":  findGCP,
-	"none": findNone,
+	"aws":     findAWS,
+	"gcp":     findGCP,
+	"none":    findNone,
+	"azure":   findAzure,
+	"vsphere": findVSphere,
+	"nutanix": findNutanix,
 }
 
 // Find returns the fleet beside the cluster's Linux workers.

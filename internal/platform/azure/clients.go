@@ -57,6 +57,7 @@ type clients struct {
 	sizes          *armcompute.ResourceSKUsClient
 	machines       *armcompute.VirtualMachinesClient
 	runCommands    *armcompute.VirtualMachineRunCommandsClient
+	extensions     *armcompute.VirtualMachineExtensionsClient
 	disks          *armcompute.DisksClient
 	galleries      *armcompute.GalleriesClient
 	definitions    *armcompute.GalleryImagesClient
@@ -103,7 +104,7 @@ func logIn(ctx context.Context, config *Config) (*clients, error) {
 
 	armOptions := &arm.ClientOptions{ClientOptions: options}
 	c := &clients{subscription: subscription, http: httpClient, credential: credential, options: armOptions}
-	var errs [14]error
+	var errs [15]error
 	c.groups, errs[0] = armresources.NewResourceGroupsClient(subscription, credential, armOptions)
 	c.securityGroups, errs[1] = armnetwork.NewSecurityGroupsClient(subscription, credential, armOptions)
 	c.networks, errs[2] = armnetwork.NewVirtualNetworksClient(subscription, credential, armOptions)
@@ -117,8 +118,9 @@ func logIn(ctx context.Context, config *Config) (*clients, error) {
 	c.galleries, errs[10] = armcompute.NewGalleriesClient(subscription, credential, armOptions)
 	c.definitions, errs[11] = armcompute.NewGalleryImagesClient(subscription, credential, armOptions)
 	c.versions, errs[12] = armcompute.NewGalleryImageVersionsClient(subscription, credential, armOptions)
+	c.extensions, errs[13] = armcompute.NewVirtualMachineExtensionsClient(subscription, credential, armOptions)
 	if config.makesVHD() {
-		c.container, errs[13] = newContainerClient(config, credential, options)
+		c.container, errs[14] = newContainerClient(config, credential, options)
 	}
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err

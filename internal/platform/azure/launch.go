@@ -59,7 +59,7 @@ func (d *Driver) Launch(ctx context.Context, spec platform.Spec) (_ platform.End
 	}
 	interfaceID, host, err := d.createNetwork(ctx, spec, allowed)
 	if err == nil {
-		err = d.createMachine(ctx, spec.ID, machine, interfaceID)
+		_, err = d.putMachine(ctx, groupName(spec.ID), spec.ID, machine, interfaceID, nil)
 	}
 	if err == nil && needsWinRM {
 		err = d.runBootstrap(ctx, spec.ID, command)
@@ -117,12 +117,13 @@ func (d *Driver) createGroup(ctx context.Context, spec platform.Spec) error {
 	})
 }
 
-func (d *Driver) createMachine(ctx context.Context, id string, machine armcompute.VirtualMachine, interfaceID *string) error {
+func (d *Driver) putMachine(ctx context.Context, group, id string, machine armcompute.VirtualMachine, interfaceID *string,
+	options *armcompute.VirtualMachinesClientBeginCreateOrUpdateOptions) (armcompute.VirtualMachine, error) {
 	d.report.Say("Creating the VM %s (%s)", id, *machine.Properties.HardwareProfile.VMSize)
 	machine.Properties.NetworkProfile = &armcompute.NetworkProfile{NetworkInterfaces: []*armcompute.NetworkInterfaceReference{{ID: interfaceID}}}
-	_, err := await(ctx, d, "creating the VM "+id,
+	created, err := await(ctx, d, "creating the VM "+id,
 		func(ctx context.Context) (*runtime.Poller[armcompute.VirtualMachinesClientCreateOrUpdateResponse], error) {
-			return d.azure.machines.BeginCreateOrUpdate(ctx, groupName(id), id, machine, nil)
+			return d.azure.machines.BeginCreateOrUpdate(ctx, group, id, machine, options)
 		})
-	return err
+	return created.VirtualMachine, err
 }

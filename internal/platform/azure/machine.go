@@ -28,6 +28,10 @@ func (d *Driver) describeMachine(ctx context.Context, spec platform.Spec, profil
 	if err != nil {
 		return armcompute.VirtualMachine{}, err
 	}
+	return d.machineOfSize(size, spec, profile), nil
+}
+
+func (d *Driver) machineOfSize(size *armcompute.ResourceSKU, spec platform.Spec, profile *armcompute.OSProfile) armcompute.VirtualMachine {
 	disk := &armcompute.OSDisk{
 		Name:         new(diskName(spec.ID)),
 		CreateOption: new(armcompute.DiskCreateOptionTypesFromImage),
@@ -55,7 +59,7 @@ func (d *Driver) describeMachine(ctx context.Context, spec platform.Spec, profil
 	if terms := purchasePlan(spec.Source.Details); terms != nil {
 		machine.Plan = &armcompute.Plan{Name: terms.Name, Product: terms.Product, Publisher: terms.Publisher}
 	}
-	return machine, nil
+	return machine
 }
 
 // osProfile is secret. Azure demands a password or a key of every VM: where the way in is the custom data, it gets

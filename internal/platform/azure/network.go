@@ -29,10 +29,7 @@ func (d *Driver) createNetwork(ctx context.Context, spec platform.Spec, allowed 
 	}
 	if d.config.SubnetID != "" {
 		nic, err := d.createInterface(ctx, spec, securityGroupID, &d.config.SubnetID, nil)
-		for _, configuration := range pointer.Value(nic.Properties).IPConfigurations {
-			host = pointer.Value(pointer.Value(configuration.Properties).PrivateIPAddress)
-		}
-		if err == nil && host == "" {
+		if host = privateAddress(nic); err == nil && host == "" {
 			err = errors.New("Azure created the network interface without an address: build again")
 		}
 		return nic.ID, host, err
@@ -148,9 +145,21 @@ func (d *Driver) createInterface(ctx context.Context, spec platform.Spec, securi
 			}},
 		},
 	}
+	return d.putInterface(ctx, groupName(spec.ID), spec.ID, nic)
+}
+
+func (d *Driver) putInterface(ctx context.Context, group, name string, nic armnetwork.Interface) (armnetwork.Interface, error) {
 	created, err := await(ctx, d, "creating the network interface",
 		func(ctx context.Context) (*runtime.Poller[armnetwork.InterfacesClientCreateOrUpdateResponse], error) {
-			return d.azure.interfaces.BeginCreateOrUpdate(ctx, groupName(spec.ID), spec.ID, nic, nil)
+			return d.azure.interfaces.BeginCreateOrUpdate(ctx, group, name, nic, nil)
 		})
 	return created.Interface, err
+}
+
+// privateAddress is that of the first IP configuration, which is the one that we made.
+func privateAddress(nic armnetwork.Interface) string {
+	if all := pointer.Value(nic.Properties).IPConfigurations; len(all) > 0 {
+		return pointer.Value(pointer.Value(all[0].Properties).PrivateIPAddress)
+	}
+	return ""
 }

@@ -40,7 +40,7 @@ func newClient(c *Config) (*client, error) {
 	if (c.Username == "" || c.Password == "") && c.APIKey == "" {
 		return nil, errors.New("there is no login: set NUTANIX_USERNAME and NUTANIX_PASSWORD, or NUTANIX_API_KEY")
 	}
-	transport, err := network.NewTransport(c.CAFile)
+	transport, err := network.NewTransport(c.CAFile, c.Trust...)
 	if err != nil {
 		return nil, err
 	}

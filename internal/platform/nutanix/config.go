@@ -27,6 +27,8 @@ type Config struct {
 	APIKey string `mapstructure:"api_key" use:"secret"`
 	// A PEM file of certificate authorities to trust besides the system's.
 	CAFile string `mapstructure:"ca_file"`
+	// Trust is further authorities, as PEM: a cluster's.
+	Trust []string `mapstructure:"-"`
 	// Accepts any certificate from Prism Central, so that whoever is in between can read the login.
 	Insecure bool `mapstructure:"insecure"`
 

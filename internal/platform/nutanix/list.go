@@ -2,11 +2,13 @@ package nutanix
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -20,6 +22,10 @@ type entity struct {
 	// Type and SizeBytes are an image's. One that is not ready has no size.
 	Type      string
 	SizeBytes int64
+	// These are a VM's.
+	PowerState string
+	CreateTime time.Time
+	Nics       json.RawMessage
 	// Config is a cluster's.
 	Config struct{ ClusterFunction []string }
 	// These are a subnet's. One that spans clusters has the list, and an overlay neither.

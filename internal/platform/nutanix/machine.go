@@ -45,15 +45,21 @@ func (d *Driver) Launch(ctx context.Context, spec platform.Spec) (at platform.En
 	if err != nil {
 		return at, err
 	}
+	at.Host, err = d.awaitAddress(ctx, path)
+	at.Port = spec.Port()
+	return at, err
+}
+
+func (d *Driver) awaitAddress(ctx context.Context, path string) (address string, err error) {
 	const remedy = "the subnet needs IPAM or a DHCP server, and the image VirtIO drivers and the boot_type that it was installed for; or raise address_timeout"
 	err = d.within(ctx, "waiting for the VM's address", d.config.AddressTimeout, remedy, func(ctx context.Context) error {
 		return wait.Poll(ctx, d.config.PollInterval, func() (bool, error) {
 			vm, err := get[ahv.Vm](ctx, d.prism, path)
-			at = platform.Endpoint{Host: addressOf(vm.Data), Port: spec.Port()}
-			return at.Host != "", err
+			address = addressOf(vm.Data)
+			return address != "", err
 		})
 	})
-	return at, err
+	return address, err
 }
 
 // addressOf prefers what IPAM assigned. Windows gives itself a link-local address while it waits for DHCP.

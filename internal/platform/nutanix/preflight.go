@@ -33,14 +33,18 @@ func (d *Driver) Preflight(ctx context.Context, spec platform.Spec, source plan.
 		if image, err = d.findImage(ctx, source.Nutanix.Image); err != nil {
 			return err
 		}
-		if size := int64(d.config.DiskSizeGiB); size != 0 && size*gibibyte < image.SizeBytes {
-			return fmt.Errorf("disk_size_gib is %d, but the source image needs at least %d", size, (image.SizeBytes+gibibyte-1)/gibibyte)
-		}
-		return nil
+		return d.config.checkDiskHolds(image)
 	})
 	return platform.Source{
 		ID: image.ExtID, Details: map[string]string{"name": image.Name}, Locked: plan.Source{Nutanix: &plan.NutanixImage{Image: image.ExtID}},
 	}, err
+}
+
+func (c *Config) checkDiskHolds(image entity) error {
+	if size := int64(c.DiskSizeGiB); size != 0 && size*gibibyte < image.SizeBytes {
+		return fmt.Errorf("disk_size_gib is %d, but the source image needs at least %d", size, (image.SizeBytes+gibibyte-1)/gibibyte)
+	}
+	return nil
 }
 
 func (d *Driver) findImage(ctx context.Context, wanted string) (entity, error) {

@@ -9,7 +9,6 @@ import (
 	"text/template"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/bootstrap"
-	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
 	"github.com/kubenode/packer-plugin-kubenode/scripts"
 )
 
@@ -33,11 +32,7 @@ func runExtension(name string) string {
 
 // unattend is the answer file for a generalized image. The host is let in only once Setup has ended, since a restart
 // follows the specialize pass.
-func unattend(spec platform.Spec, allowed []string) ([]byte, error) {
-	admit, err := bootstrap.PowerShell(spec.Access, allowed)
-	if err != nil {
-		return nil, err
-	}
+func unattend(name, admit string) ([]byte, error) {
 	script, line := scripts.Windows("Set-SetupCompleteLine.ps1"), runExtension("Admit")
 	register, err := bootstrap.Call(script, map[string]any{"Line": line, "Present": true})
 	if err != nil {
@@ -49,7 +44,7 @@ func unattend(spec platform.Spec, allowed []string) ([]byte, error) {
 	}
 	var file bytes.Buffer
 	err = unattendTemplate.Execute(&file, map[string]string{
-		"Name": spec.ID, "Command": runExtension("Register"), "Register": register, "Admit": unregister + "; " + admit,
+		"Name": name, "Command": runExtension("Register"), "Register": register, "Admit": unregister + "; " + admit,
 		// Windows Server waits at the console until the administrator has one. Nobody needs to know it.
 		"Password": "aA1-" + rand.Text(),
 	})

@@ -23,11 +23,23 @@ const (
 	maxCustomization = 32000
 )
 
-// describeVM sets each union's value directly, as Nutanix's own Packer plugin does: the SDK's setters add a
-// discriminator to the request.
 func (c *Config) describeVM(spec platform.Spec, p placement, image entity) (*ahv.Vm, error) {
+	size := max(int64(cmp.Or(c.DiskSizeGiB, defaultDiskGiB))*gibibyte, image.SizeBytes)
+	if spec.Node != nil {
+		size = image.SizeBytes + platform.NodeDiskGrowthGiB*gibibyte
+	}
+	customization, err := customize(spec, p.allowed)
+	if err != nil {
+		return nil, err
+	}
+	return c.assembleVM(spec.ID, withTags("A temporary machine of kubenode.", spec.Tags), p, image, size, customization)
+}
+
+// assembleVM sets each union's value directly, as Nutanix's own Packer plugin does: the SDK's setters add a
+// discriminator to the request.
+func (c *Config) assembleVM(name, description string, p placement, image entity, size int64, customization any) (*ahv.Vm, error) {
 	vm := ahv.NewVm()
-	vm.Name, vm.Description = &spec.ID, new(withTags("A temporary machine of kubenode.", spec.Tags))
+	vm.Name, vm.Description = &name, &description
 	vm.NumSockets, vm.NumCoresPerSocket, vm.MemorySizeBytes = new(1), &c.CPUs, new(int64(c.MemoryMiB)<<20)
 	vm.Cluster = ahv.NewClusterReference()
 	vm.Cluster.ExtId = &p.cluster
@@ -40,17 +52,9 @@ func (c *Config) describeVM(spec platform.Spec, p placement, image entity) (*ahv
 	serial := ahv.NewSerialPort()
 	serial.Index, serial.IsConnected = new(0), new(true)
 
-	size := max(int64(cmp.Or(c.DiskSizeGiB, defaultDiskGiB))*gibibyte, image.SizeBytes)
-	if spec.Node != nil {
-		size = image.SizeBytes + platform.NodeDiskGrowthGiB*gibibyte
-	}
 	disk, diskErr := describeDisk(image.ExtID, size)
 	vm.Nics, vm.SerialPorts, vm.Disks = []ahv.Nic{*card}, []ahv.SerialPort{*serial}, []ahv.Disk{*disk}
 
-	customization, err := customize(spec, p.allowed)
-	if err != nil {
-		return nil, err
-	}
 	vm.GuestCustomization = ahv.NewGuestCustomizationParams()
 	vm.GuestCustomization.Config = ahv.NewOneOfGuestCustomizationParamsConfig()
 	return vm, errors.Join(diskErr, c.setFirmware(vm), vm.GuestCustomization.Config.SetValue(customization))
@@ -94,7 +98,16 @@ func customize(spec platform.Spec, allowed []string) (any, error) {
 		}
 		return configDrive(spec.ID, config)
 	}
-	text, err := unattend(spec, allowed)
+	admit, err := bootstrap.PowerShell(spec.Access, allowed)
+	if err != nil {
+		return nil, err
+	}
+	return answerFile(spec.ID, admit)
+}
+
+// answerFile gives an ahv.Sysprep that has SYSTEM run that line of PowerShell.
+func answerFile(name, line string) (any, error) {
+	text, err := unattend(name, line)
 	if err != nil {
 		return nil, err
 	}

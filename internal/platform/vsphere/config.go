@@ -31,6 +31,8 @@ type Config struct {
 	Password string `mapstructure:"vcenter_password" use:"secret"`
 	// A PEM file of certificate authorities to trust besides the system's.
 	CAFile string `mapstructure:"ca_file"`
+	// Trust is further authorities, as PEM: a cluster's.
+	Trust []string `mapstructure:"-"`
 	// The SHA-256 or SHA-1 fingerprint of vCenter's certificate, for one that no trusted authority signed. Defaults to
 	// `VSPHERE_TLS_THUMBPRINT`.
 	Thumbprint string `mapstructure:"vcenter_thumbprint"`

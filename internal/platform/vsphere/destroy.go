@@ -22,9 +22,13 @@ func (d *Driver) Destroy(ctx context.Context, id string) error {
 // removeVM outwaits what a killed build may have left running on the VM: a task, or a lease, which takes five minutes
 // to expire.
 func (s *session) removeVM(ctx context.Context, what string, doomed, awaited func(listedVM) bool) error {
+	return s.removeAmong(ctx, what, s.listVMs, doomed, awaited)
+}
+
+func (s *session) removeAmong(ctx context.Context, what string, list func(context.Context) ([]listedVM, error), doomed, awaited func(listedVM) bool) error {
 	return s.step(ctx, "deleting "+what, func(ctx context.Context) error {
 		return wait.Poll(ctx, s.config.PollInterval, func() (bool, error) {
-			all, err := s.listVMs(ctx)
+			all, err := list(ctx)
 			at := slices.IndexFunc(all, doomed)
 			if err != nil || at < 0 {
 				return !slices.ContainsFunc(all, awaited), err

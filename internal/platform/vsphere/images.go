@@ -20,7 +20,8 @@ const (
 	detailLibraryItem = "library_item"
 )
 
-func hasTemplate(image platform.Image) bool { return image.Details[detailTemplate] != "" }
+// HasTemplate tells that an image's ID is the path of a template.
+func HasTemplate(image platform.Image) bool { return image.Details[detailTemplate] != "" }
 
 func (s *session) pathOf(ctx context.Context, vm listedVM) (path string, err error) {
 	err = s.step(ctx, "finding the path of "+vm.name, func(ctx context.Context) error {
@@ -35,7 +36,7 @@ func (s *session) references(image platform.Image, os plan.OS, name string) []pl
 	reference := platform.Reference{APIVersion: "infrastructure.cluster.x-k8s.io/v1beta1", Kind: "VSphereMachineTemplate", Spec: map[string]any{
 		"os": map[plan.OS]string{plan.Windows: "Windows", plan.Linux: "Linux"}[os], "template": name,
 	}}
-	if hasTemplate(image) {
+	if HasTemplate(image) {
 		reference.Spec["server"], reference.Spec["datacenter"], reference.Spec["template"] = s.config.Server, s.datacenter.InventoryPath, image.ID
 	} else {
 		reference.Note = "once the image is deployed as a template of this name"
@@ -45,7 +46,7 @@ func (s *session) references(image platform.Image, os plan.OS, name string) []pl
 
 // Retag implements platform.Images. The template goes last, since List gives its tags for the OVA too.
 func (d *Driver) Retag(ctx context.Context, image platform.Image, tags map[string]string) error {
-	if err := d.retagCopies(ctx, image, tags); err != nil || !hasTemplate(image) {
+	if err := d.retagCopies(ctx, image, tags); err != nil || !HasTemplate(image) {
 		return err
 	}
 	return d.withSession(ctx, func(s *session) error {
@@ -82,7 +83,7 @@ func (d *Driver) retagCopies(ctx context.Context, image platform.Image, tags map
 }
 
 func isOnlyFile(image platform.Image) bool {
-	return !hasTemplate(image) && image.Details[detailLibraryItem] == ""
+	return !HasTemplate(image) && image.Details[detailLibraryItem] == ""
 }
 
 // DeleteImage implements platform.Images.
@@ -95,7 +96,7 @@ func (d *Driver) DeleteImage(ctx context.Context, image platform.Image) error {
 	if id := image.Details[detailLibraryItem]; id != "" {
 		errs = append(errs, d.withLibraries(ctx, func(l *libraries) error { return l.remove(ctx, id, build) }))
 	}
-	if hasTemplate(image) {
+	if HasTemplate(image) {
 		errs = append(errs, d.withSession(ctx, func(s *session) error {
 			doomed := func(vm listedVM) bool { return vm.isImage(build) }
 			return s.removeVM(ctx, "the template of "+build, doomed, doomed)
@@ -121,7 +122,7 @@ func (d *Driver) List(ctx context.Context) ([]platform.Resource, error) {
 	}
 	for _, file := range files {
 		at := slices.IndexFunc(found, func(r platform.Resource) bool {
-			return r.Image != nil && hasTemplate(*r.Image) && r.Image.Details[detailBuild] == file.Image.Details[detailBuild]
+			return r.Image != nil && HasTemplate(*r.Image) && r.Image.Details[detailBuild] == file.Image.Details[detailBuild]
 		})
 		if at < 0 {
 			found = append(found, file)

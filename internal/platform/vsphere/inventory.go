@@ -64,7 +64,7 @@ func (s *session) listVMs(ctx context.Context) (all []listedVM, err error) {
 	var found []mo.VirtualMachine
 	err = wait.Poll(ctx, s.config.PollInterval, func() (bool, error) {
 		found = nil
-		err := inventory.Retrieve(ctx, kind, []string{"name", "config.annotation", "config.instanceUuid", "runtime.powerState"}, &found)
+		err := inventory.Retrieve(ctx, kind, listedProperties, &found)
 		// Somebody's VM went during the listing.
 		if isGone(err) {
 			return false, nil
@@ -72,16 +72,22 @@ func (s *session) listVMs(ctx context.Context) (all []listedVM, err error) {
 		return true, err
 	})
 	for _, vm := range found {
-		listed := listedVM{
-			VirtualMachine: object.NewVirtualMachine(s.client, vm.Self),
-			name:           vm.Name, running: vm.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOn,
-		}
-		if vm.Config != nil {
-			listed.notes, listed.uuid = vm.Config.Annotation, vm.Config.InstanceUuid
-		}
-		all = append(all, listed)
+		all = append(all, s.listed(vm))
 	}
 	return all, err
+}
+
+var listedProperties = []string{"name", "config.annotation", "config.instanceUuid", "runtime.powerState"}
+
+func (s *session) listed(vm mo.VirtualMachine) listedVM {
+	listed := listedVM{
+		VirtualMachine: object.NewVirtualMachine(s.client, vm.Self),
+		name:           vm.Name, running: vm.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOn,
+	}
+	if vm.Config != nil {
+		listed.notes, listed.uuid = vm.Config.Annotation, vm.Config.InstanceUuid
+	}
+	return listed
 }
 
 func (s *session) findVM(ctx context.Context, what string, wanted func(listedVM) bool) (vm listedVM, err error) {

@@ -47,9 +47,9 @@ func (s *session) create(ctx context.Context, spec platform.Spec, where place) (
 	if config.ExtraConfig, err = s.guestInfo(ctx, spec); err != nil {
 		return nil, err
 	}
-	source := object.NewVirtualMachine(s.client, types.ManagedObjectReference{Type: "VirtualMachine", Value: spec.Source.Details[detailSourceVM]})
+	source := s.sourceVM(spec.Source)
 	if spec.Node != nil {
-		if !hasTemplate(spec.Node.Image) {
+		if !HasTemplate(spec.Node.Image) {
 			return s.importOVA(ctx, s.ovaPath(spec.Node.Image), machineName(spec.ID), config, where)
 		}
 		template, err := s.findTemplate(ctx, spec.Node.Image)
@@ -58,17 +58,25 @@ func (s *session) create(ctx context.Context, spec platform.Spec, where place) (
 		}
 		source = template.VirtualMachine
 	}
-	// With vApp properties, cloud-init would read those in place of the user data.
-	config.VAppConfigRemoved = new(true)
 	err = s.step(ctx, "cloning the template", func(ctx context.Context) error {
-		result, err := s.await(ctx, func(ctx context.Context) (*object.Task, error) {
-			return source.Clone(ctx, where.folder, machineName(spec.ID), types.VirtualMachineCloneSpec{Location: where.relocation(), Config: &config})
-		})
-		clone, _ := result.(types.ManagedObjectReference)
-		vm = object.NewVirtualMachine(s.client, clone)
+		vm, err = s.clone(ctx, source, machineName(spec.ID), config, where)
 		return err
 	})
 	return vm, err
+}
+
+func (s *session) sourceVM(source platform.Source) *object.VirtualMachine {
+	return object.NewVirtualMachine(s.client, types.ManagedObjectReference{Type: "VirtualMachine", Value: source.Details[detailSourceVM]})
+}
+
+func (s *session) clone(ctx context.Context, source *object.VirtualMachine, name string, config types.VirtualMachineConfigSpec, where place) (*object.VirtualMachine, error) {
+	// With vApp properties, cloud-init would read those in place of the user data.
+	config.VAppConfigRemoved = new(true)
+	result, err := s.await(ctx, func(ctx context.Context) (*object.Task, error) {
+		return source.Clone(ctx, where.folder, name, types.VirtualMachineCloneSpec{Location: where.relocation(), Config: &config})
+	})
+	clone, _ := result.(types.ManagedObjectReference)
+	return object.NewVirtualMachine(s.client, clone), err
 }
 
 // fitHardware gives the VM its size, and one new VMXNET3 adapter in place of the source's, as Cluster API does.
@@ -156,7 +164,7 @@ func (c *Config) usableAddress(guest *types.GuestInfo) string {
 	for _, adapter := range guest.Net {
 		for _, text := range adapter.IpAddress {
 			address, _ := netip.ParseAddr(text)
-			if adapter.DeviceConfigId > 0 && address.Is4() && address.IsGlobalUnicast() && (!static || address == wanted.Addr()) {
+			if adapter.DeviceConfigId > 0 && address.Is4() && !address.IsLinkLocalUnicast() && !address.IsUnspecified() && (!static || address == wanted.Addr()) {
 				return text
 			}
 		}

@@ -21,7 +21,7 @@ import (
 func (d *Driver) Publish(ctx context.Context, release platform.Release) (platform.Image, error) {
 	image, name := release.Image, cmp.Or(d.config.PublishedName, release.Name)
 	image.Details = maps.Clone(image.Details)
-	if !hasTemplate(image) && d.config.ContentLibrary == "" {
+	if !HasTemplate(image) && d.config.ContentLibrary == "" {
 		return platform.Image{}, errors.New("the build left only an OVA, so there is nowhere to publish it: set content_library")
 	}
 	// A name that is taken stops it before anything has changed.
@@ -47,7 +47,7 @@ func (d *Driver) Publish(ctx context.Context, release platform.Release) (platfor
 
 // checkName looks through the whole datacenter, as Cluster API does for a template's name.
 func (s *session) checkName(ctx context.Context, image platform.Image, name string) error {
-	if !hasTemplate(image) {
+	if !HasTemplate(image) {
 		return nil
 	}
 	template, err := s.findTemplate(ctx, image)
@@ -68,7 +68,7 @@ func (s *session) checkName(ctx context.Context, image platform.Image, name stri
 
 // promote returns the published image's ID. A template has at every moment its staging name, or else is published.
 func (s *session) promote(ctx context.Context, image platform.Image, name string) (string, error) {
-	if !hasTemplate(image) {
+	if !HasTemplate(image) {
 		return path.Join(s.config.ContentLibrary, name), nil
 	}
 	template, err := s.retagTemplate(ctx, image, name, platform.RolePublished.Tag())
@@ -133,7 +133,7 @@ func (l *libraries) resume(ctx context.Context, build, staging, name string) (li
 // withOVA exports the template for the while, if the build's OVA is not at hand.
 func (d *Driver) withOVA(ctx context.Context, release platform.Release, use func(*ova.Package) error) error {
 	file := d.ovaPath(release.Image)
-	if exists(file) || !hasTemplate(release.Image) {
+	if exists(file) || !HasTemplate(release.Image) {
 		return withPackage(file, use)
 	}
 	// After a kill, the next run overwrites it.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http/cookiejar"
 	"net/url"
 	"time"
 
@@ -47,31 +48,54 @@ type session struct {
 const farewellTime = time.Minute
 
 func (d *Driver) withSession(ctx context.Context, work func(*session) error) error {
+	s, err := d.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.logOut(ctx)
+	return work(s)
+}
+
+// open logs in, and finds the datacenter.
+func (d *Driver) open(ctx context.Context) (*session, error) {
 	client, err := d.newClient()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer client.CloseIdleConnections()
 	s := &session{Driver: d}
 	err = d.step(ctx, "logging in to "+d.config.Server, func(ctx context.Context) (err error) {
-		if s.client, err = vim25.NewClient(ctx, client); err != nil {
-			return err
-		}
-		if !s.client.IsVC() {
+		if s.client, err = vim25.NewClient(ctx, client); err == nil && !s.client.IsVC() {
 			return errors.New("it is an ESXi host, which cannot clone: set vcenter_server to its vCenter")
 		}
-		return vimsession.NewManager(s.client).Login(ctx, d.user())
-	})
-	if err != nil {
 		return err
+	})
+	if err == nil {
+		err = s.logIn(ctx)
 	}
-	defer farewell(ctx, vimsession.NewManager(s.client).Logout)
+	if err != nil {
+		client.CloseIdleConnections()
+		return nil, err
+	}
 	s.finder = find.NewFinder(s.client)
 	if s.datacenter, err = lookUp(ctx, d, "datacenter", d.config.Datacenter, s.finder.DatacenterOrDefault); err != nil {
-		return err
+		s.logOut(ctx)
+		return nil, err
 	}
 	s.finder.SetDatacenter(s.datacenter)
-	return work(s)
+	return s, nil
+}
+
+func (s *session) logIn(ctx context.Context) error {
+	// vCenter refuses a second login under the cookie of a session whose logout failed.
+	s.client.Jar, _ = cookiejar.New(nil)
+	return s.step(ctx, "logging in to "+s.config.Server, func(ctx context.Context) error {
+		return vimsession.NewManager(s.client).Login(ctx, s.user())
+	})
+}
+
+func (s *session) logOut(ctx context.Context) {
+	farewell(ctx, vimsession.NewManager(s.client).Logout)
+	s.client.CloseIdleConnections()
 }
 
 func (d *Driver) user() *url.Userinfo { return url.UserPassword(d.config.Username, d.config.Password) }
@@ -82,8 +106,8 @@ func (d *Driver) newClient() (*soap.Client, error) {
 	p.AddIf(d.config.Username == "", "set vcenter_username, or VSPHERE_USERNAME")
 	p.AddIf(d.config.Password == "", "set VSPHERE_PASSWORD")
 	client := soap.NewClient(&url.URL{Scheme: "https", Host: d.config.Server, Path: vim25.Path}, false)
-	if d.config.CAFile != "" {
-		pool, err := network.Authorities(d.config.CAFile)
+	if d.config.CAFile != "" || len(d.config.Trust) > 0 {
+		pool, err := network.Authorities(d.config.CAFile, d.config.Trust...)
 		p.AddIf(err != nil, "%w", err)
 		client.DefaultTransport().TLSClientConfig.RootCAs = pool
 	}

@@ -52,6 +52,9 @@ func Run(t *testing.T, subject Subject) {
 		s.endsCleanly(t, endAt(t, s.cloud.Hooks(), operation, cloud.None))
 	})
 	each(t, "killed", operations, s.killed)
+	if subject.Target != target.QEMU {
+		t.Run("resumed", s.resumed)
+	}
 	if subject.Publish != nil {
 		t.Run("publishing", s.publishing)
 	}

@@ -41,6 +41,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(publishCommand(), pruneCommand(), cleanupCommand(), diffCommand(), matrixCommand())
 	root.AddCommand(lockCommand(), bundleCommand())
 	root.AddCommand(importCommand(), doctorCommand())
+	root.AddCommand(nodesCommand())
 	walk(root, codeFailures)
 	walk(root, addCompletion)
 	return root

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,18 +22,43 @@ const maxKubeconfigSize = 16 << 20
 
 // Open reads a kubeconfig as kubectl does, and makes no request. An empty context is the file's current one.
 func Open(path, context string) (*Client, error) {
-	client, err := open(path, context)
+	return openAll([]string{path}, context)
+}
+
+// OpenDefault is Open for the files that kubectl would read: those in KUBECONFIG, or else ~/.kube/config.
+func OpenDefault(context string) (*Client, error) {
+	named := filepath.SplitList(cmp.Or(os.Getenv("KUBECONFIG"), clientcmd.RecommendedHomeFile))
+	present := slices.DeleteFunc(slices.Clone(named), func(path string) bool {
+		_, err := os.Stat(path)
+		return errors.Is(err, fs.ErrNotExist)
+	})
+	if len(present) == 0 {
+		return nil, fmt.Errorf("there is no kubeconfig at %s: set KUBECONFIG, or give --kubeconfig", strings.Join(named, " or "))
+	}
+	return openAll(present, context)
+}
+
+// openAll lets the first file that names a thing decide it.
+func openAll(paths []string, context string) (*Client, error) {
+	merged := api.NewConfig()
+	for _, path := range slices.Backward(paths) {
+		file, err := load(path)
+		if err != nil {
+			return nil, fmt.Errorf("cannot use the kubeconfig %s: %w", path, err)
+		}
+		maps.Copy(merged.Clusters, file.Clusters)
+		maps.Copy(merged.AuthInfos, file.AuthInfos)
+		maps.Copy(merged.Contexts, file.Contexts)
+		merged.CurrentContext = cmp.Or(file.CurrentContext, merged.CurrentContext)
+	}
+	client, err := open(merged, context)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the kubeconfig %s: %w", path, err)
+		return nil, fmt.Errorf("cannot use the kubeconfig %s: %w", strings.Join(paths, " and "), err)
 	}
 	return client, nil
 }
 
-func open(path, context string) (*Client, error) {
-	file, err := load(path)
-	if err != nil {
-		return nil, err
-	}
+func open(file *api.Config, context string) (*Client, error) {
 	context = cmp.Or(context, file.CurrentContext)
 	chosen := file.Contexts[context]
 	if chosen == nil {

@@ -17,9 +17,12 @@ const watchSpan = 2 * time.Minute
 // Meta is an object's metadata.
 type Meta struct {
 	Name              string
+	Namespace         string
 	ResourceVersion   string
 	CreationTimestamp time.Time
+	DeletionTimestamp *time.Time
 	Labels            map[string]string
+	Annotations       map[string]string
 }
 
 // Now returns the collection's present resource version, from which AwaitAdded can start.

@@ -1,10 +1,12 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // Versions are the Windows Server releases.
@@ -28,7 +30,7 @@ var variables = append([]variable{
 
 	{name: "WINC_ADMIN_PASSWORD", secret: true},
 	{name: "WINC_SSH_PUBLIC_KEY"},
-	{name: "WINDOWS_ADMIN_USERNAME", alias: "WINC_ADMIN_USERNAME"},
+	{name: "WINDOWS_ADMIN_USERNAME", alias: "WINC_ADMIN_USERNAME", clean: account},
 	{name: "WINDOWS_CONTAINER_LOGS_PORT", builtIn: "10250", clean: upTo(65535)},
 	{name: "WMCO_NAMESPACE", builtIn: "openshift-windows-machine-config-operator", clean: namespace},
 	{name: "WMCO_IDENTIFIER_TYPE", builtIn: "ip", clean: oneOf("ip", "dns")},
@@ -63,7 +65,7 @@ var variables = append([]variable{
 	{name: "GCP_INSTANCE_TYPE", alias: "GCP_MACHINE_TYPE", builtIn: "n1-standard-4"},
 	{name: "GCP_BOOT_DISK_SIZE_GB", builtIn: "128", clean: amount},
 	{name: "GCP_WINDOWS_VERSION"},
-	{name: "GCP_ADMIN_USERNAME"},
+	{name: "GCP_ADMIN_USERNAME", clean: account},
 	{name: "GCP_REGION"},
 	{name: "GCP_ZONE"},
 	{name: "GOOGLE_CREDENTIALS", secret: true},
@@ -151,6 +153,14 @@ func namespace(text string) (string, error) {
 	const longest = 63
 	if text = strings.ToLower(text); len(text) > longest || strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
 		return "", fmt.Errorf("give a namespace, of at most %d letters, digits and hyphens", longest)
+	}
+	return text, nil
+}
+
+// account guards the operator's ConfigMaps, into which the name is written. The bootstrap has the full rule.
+func account(text string) (string, error) {
+	if strings.ContainsFunc(text, unicode.IsSpace) {
+		return "", errors.New("give a local account's name, without spaces")
 	}
 	return text, nil
 }

@@ -12,8 +12,8 @@ import (
 
 type nodesFlags struct {
 	request nodes.Request
-	set     []string
-	json    bool
+	given
+	json bool
 }
 
 // add gives every action the flags that say where, so that a script can pass the same ones to each.
@@ -73,7 +73,7 @@ func (f *nodesFlags) parse(cmd *cobra.Command, args []string) (nodes.Request, er
 		return f.request, err
 	}
 	f.request.Log = func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), line) }
-	f.request.Set, err = parseSet(f.set)
+	f.request.Set, err = f.typed()
 	return f.request, err
 }
 

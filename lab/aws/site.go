@@ -92,8 +92,11 @@ func (c *Cloud) install(name string, integrated bool) (_ *cluster, err error) {
 		return id
 	}
 	made := &cluster{name: name, integrated: integrated, profile: "arn:aws:iam::" + Account + ":instance-profile/" + name + "-worker-profile"}
+	c.mu.Lock()
+	block := fmt.Sprintf("10.0.%d.0/24", len(c.clusters))
+	c.mu.Unlock()
 	vpc := add("vpc-", "CreateVpc", "CidrBlock", "10.0.0.0/16")
-	made.subnet = add("subnet-", "CreateSubnet", "VpcId", vpc, "CidrBlock", "10.0.0.0/24", "AvailabilityZone", zone)
+	made.subnet = add("subnet-", "CreateSubnet", "VpcId", vpc, "CidrBlock", block, "AvailabilityZone", zone)
 	for _, role := range []string{"-node", "-lb"} {
 		made.groups = append(made.groups, add("sg-", "CreateSecurityGroup", "VpcId", vpc, "GroupName", name+role, "GroupDescription", name))
 	}

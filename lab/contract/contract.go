@@ -49,7 +49,7 @@ func Run(t *testing.T, subject Subject) {
 		})
 	}
 	each(t, "interrupted", operations, func(t *testing.T, operation string) {
-		s.endsCleanly(t, endAt(t, s.cloud.Hooks(), operation, cloud.None))
+		s.endsCleanly(t, EndAt(t, s.cloud.Hooks(), operation, cloud.None))
 	})
 	each(t, "killed", operations, s.killed)
 	if subject.Target != target.QEMU {
@@ -123,7 +123,7 @@ func (s *session) endsCleanly(t *testing.T, ctx context.Context) {
 func (s *session) killed(t *testing.T, operation string) {
 	b := s.newBuild(t)
 	b.killed = true
-	err := b.run(endAt(t, s.cloud.Hooks(), operation, cloud.Refuse))
+	err := b.run(EndAt(t, s.cloud.Hooks(), operation, cloud.Refuse))
 	s.cloud.Hooks().Set(nil)
 	s.cleanUp(t)
 	// A build killed in its last request has finished its image, which is then no leftover.

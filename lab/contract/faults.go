@@ -20,8 +20,8 @@ func failOnce(hooks *cloud.Hooks, fault cloud.Fault, operations []string) {
 	})
 }
 
-// endAt returns a context that ends when that operation arrives. All later requests get that fault.
-func endAt(t *testing.T, hooks *cloud.Hooks, operation string, later cloud.Fault) context.Context {
+// EndAt returns a context that ends when that operation arrives. All later requests get that fault.
+func EndAt(t *testing.T, hooks *cloud.Hooks, operation string, later cloud.Fault) context.Context {
 	ctx, cancel := context.WithCancel(t.Context())
 	t.Cleanup(cancel)
 	hooks.Set(func(arrived string) cloud.Fault {

@@ -52,7 +52,7 @@ func RunFleet(t *testing.T, subject FleetSubject) {
 		each(t, "removal "+name, removing, s.removesAgain(strike))
 	}
 	kill := func(t *testing.T, operation string) context.Context {
-		return endAt(t, s.cloud.Hooks(), operation, cloud.Refuse)
+		return EndAt(t, s.cloud.Hooks(), operation, cloud.Refuse)
 	}
 	each(t, "start killed", starting, s.startsAgain(kill))
 	each(t, "removal killed", removing, s.removesAgain(kill))

@@ -36,7 +36,7 @@ func (s *session) publishing(t *testing.T) {
 	each(t, "killed", operations, func(t *testing.T, operation string) {
 		b := s.newBuild(t)
 		must(t, b.run(t.Context()))
-		_, err := s.publisher(t).Publish(endAt(t, s.cloud.Hooks(), operation, cloud.Refuse), b.release())
+		_, err := s.publisher(t).Publish(EndAt(t, s.cloud.Hooks(), operation, cloud.Refuse), b.release())
 		s.cloud.Hooks().Set(nil)
 		s.wantNoSecret(t, b, err)
 		_, err = s.publisher(t).Publish(t.Context(), b.release())

@@ -91,7 +91,9 @@ func (f *Fleet) findNeighbor(ctx context.Context) (types.Instance, error) {
 	wanted, login := f.config.Neighbor, f.driver.login
 	by := filter("instance-id", wanted.InstanceID)
 	if wanted.InstanceID == "" {
-		by = filter("private-dns-name", wanted.DNSName, wanted.DNSName+".*")
+		// A node's name may lack the domain, or have that of the VPC's DHCP options.
+		host, _, _ := strings.Cut(wanted.DNSName, ".")
+		by = filter("private-dns-name", host+"."+login.home.name+".compute.internal", host+".ec2.internal")
 	}
 	found, err := login.home.instances(ctx, by)
 	if err != nil {

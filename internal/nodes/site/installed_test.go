@@ -1,0 +1,124 @@
+package site_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kubenode/packer-plugin-kubenode/internal/nodes/site"
+	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/lab/cloud"
+	"github.com/kubenode/packer-plugin-kubenode/lab/contract"
+	"github.com/kubenode/packer-plugin-kubenode/lab/contract/fleettest"
+	"github.com/kubenode/packer-plugin-kubenode/lab/guest"
+)
+
+type vars = map[string]string
+
+// labCluster is one on a lab's cloud.
+type labCluster struct {
+	platform  string
+	cloud     cloud.Cloud
+	installed cloud.Installation
+}
+
+func newLabCluster(t *testing.T, platformName string, start cloud.Start, factory guest.Factory) labCluster {
+	c, err := start(t.Context(), factory)
+	stopOn(t, err)
+	t.Cleanup(func() { stopOn(t, c.Close()) })
+	return installOn(t, platformName, c)
+}
+
+func installOn(t *testing.T, platformName string, c cloud.Cloud) labCluster {
+	installed, err := c.(cloud.Site).Install(t.Context(), "lab-"+platformName)
+	stopOn(t, err)
+	for name, value := range installed.Environment {
+		t.Setenv(name, value)
+	}
+	return labCluster{platformName, c, installed}
+}
+
+func stopOn(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// resolution is inputs, and what Resolve is to describe or else part of the error.
+type resolution struct {
+	name      string
+	variables vars
+	change    func(*site.Inputs)
+	want      vars
+	refusal   string
+}
+
+func (c labCluster) resolve(t *testing.T, r resolution) (platform.Fleet, map[string]string, error) {
+	in := fleettest.Inputs(t, c.installed, r.variables)
+	if r.change != nil {
+		r.change(&in)
+	}
+	fleet, err := site.Find(t.Context(), c.platform, in)
+	if err != nil {
+		return nil, nil, err
+	}
+	described, err := fleet.Resolve(t.Context())
+	return fleet, described, err
+}
+
+func (c labCluster) wantResolutions(t *testing.T, all []resolution) {
+	for _, r := range all {
+		t.Run(r.name, func(t *testing.T) {
+			_, described, err := c.resolve(t, r)
+			if (err == nil) != (r.refusal == "") || !strings.Contains(fmt.Sprint(err), r.refusal) {
+				t.Fatalf("got %v, want %q", err, r.refusal)
+			}
+			for key, want := range r.want {
+				if described[key] != want {
+					t.Errorf("%s is %q, want %q", key, described[key], want)
+				}
+			}
+		})
+	}
+}
+
+// startAll starts workers side by side, and counts the requests for it by operation.
+func (c labCluster) startAll(t *testing.T, r resolution, batch platform.Batch, count int) map[string]int {
+	before := len(c.cloud.Hooks().Calls())
+	fleet, _, err := c.resolve(t, r)
+	stopOn(t, err)
+	var group errgroup.Group
+	for index := range count {
+		spec := contract.WorkerSpec(t, batch, index)
+		group.Go(func() error { _, err := fleet.Start(t.Context(), spec); return err })
+	}
+	stopOn(t, group.Wait())
+	requests := map[string]int{}
+	for _, operation := range c.cloud.Hooks().Calls()[before:] {
+		requests[operation]++
+	}
+	return requests
+}
+
+func givenVersion(year string) func(*site.Inputs) {
+	return func(in *site.Inputs) { in.Version, in.VersionGiven = year, true }
+}
+
+func withoutSecrets(in *site.Inputs) { clear(in.Store.(*fleettest.Store).Secrets) }
+
+func withoutWorkers(in *site.Inputs) { in.Facts.LinuxWorkers = nil }
+
+func (c labCluster) wantSecretsHidden(t *testing.T) {
+	var hidden []string
+	_, _, err := c.resolve(t, resolution{change: func(in *site.Inputs) { in.Hide = func(secret string) { hidden = append(hidden, secret) } }})
+	stopOn(t, err)
+	for _, secret := range c.cloud.Secrets() {
+		if strings.Contains(strings.Join(hidden, " "), secret) {
+			return
+		}
+	}
+	t.Error("the cluster's login was not hidden")
+}

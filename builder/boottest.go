@@ -57,7 +57,7 @@ func (b *Build) newNode(extra boottest.Extra) (*boottest.Test, *machine, error) 
 	if err := b.folder.Identity(&built); err != nil {
 		return nil, nil, fmt.Errorf("kubenode-seal left no record of the machine for the boot test: %w", err)
 	}
-	test, err := boottest.New(b.Planned.Plan.OS, built, b.machine.credentials)
+	test, err := boottest.ForPlan(b.Planned.Plan, built, b.machine.credentials)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -12,9 +13,10 @@ import (
 
 // pair is an image that can be built on a target.
 type pair struct {
-	Image       string `json:"image"`
-	Target      string `json:"target"`
-	Description string `json:"description"`
+	Image       string   `json:"image"`
+	Target      string   `json:"target"`
+	Flavors     []string `json:"flavors"`
+	Description string   `json:"description"`
 }
 
 func listCommand() *cobra.Command {
@@ -33,9 +35,9 @@ func listCommand() *cobra.Command {
 				return printJSON(cmd, pairs)
 			}
 			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 3, ' ', 0)
-			fmt.Fprintln(table, "IMAGE\tTARGET\tDESCRIPTION")
+			fmt.Fprintln(table, "IMAGE\tTARGET\tFLAVORS\tDESCRIPTION")
 			for _, p := range pairs {
-				fmt.Fprintf(table, "%s\t%s\t%s\n", p.Image, p.Target, p.Description)
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", p.Image, p.Target, strings.Join(p.Flavors, ","), p.Description)
 			}
 			return table.Flush()
 		},
@@ -50,11 +52,27 @@ func supportedPairs() (pairs []pair, err error) {
 		if err != nil {
 			return nil, err
 		}
+		flavors := flavorsOf(r)
 		for _, on := range target.All {
 			if r.Supports(on) {
-				pairs = append(pairs, pair{image, on.Name, r.Description})
+				pairs = append(pairs, pair{image, on.Name, flavors, r.Description})
 			}
 		}
 	}
 	return pairs, nil
+}
+
+// flavorsOf returns the values of the setting flavor that the recipe does not refuse.
+func flavorsOf(r *recipe.Recipe) (flavors []string) {
+	for _, setting := range r.Settings() {
+		if setting.Name != "flavor" {
+			continue
+		}
+		for _, flavor := range setting.OneOf {
+			if _, _, err := r.Plan(target.Target{}, map[string]string{"flavor": flavor}); err == nil {
+				flavors = append(flavors, flavor)
+			}
+		}
+	}
+	return flavors
 }

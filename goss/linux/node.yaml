@@ -5,6 +5,7 @@ command:
     exit-status: 0
     stdout: ["{{ .Vars.os_release }}"]
     timeout: 120000
+{{- if eq .Vars.flavor "kubeadm" }}
   containerd answers:
     exec: ctr version
     exit-status: 0
@@ -45,6 +46,7 @@ command:
     exit-status: 0
     stdout: ["/var/lib/kubelet/kubeadm-flags.env", "$KUBELET_KUBEADM_ARGS"]
     timeout: 120000
+{{- end }}
   kubeadm's helpers are there:
     exec: for name in conntrack ip iptables mount nsenter; do command -v $name || exit 1; done
     exit-status: 0
@@ -55,11 +57,13 @@ command:
     stdout: ["/^1$/"]
     timeout: 120000
 service:
+{{- if eq .Vars.flavor "kubeadm" }}
   containerd:
     enabled: true
     running: true
   kubelet:
     enabled: true
+{{- end }}
   cloud-final:
     enabled: true
 kernel-param:
@@ -70,5 +74,7 @@ kernel-param:
 file:
   /sys/module/overlay:
     exists: true
+{{- if eq .Vars.flavor "kubeadm" }}
   /etc/kubernetes/manifests:
     exists: true
+{{- end }}

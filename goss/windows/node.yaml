@@ -11,6 +11,7 @@ command:
     exit-status: 0
     stdout: ["pending: no"]
     timeout: 60000
+{{- if eq .Vars.flavor "kubeadm" }}
   the kubelet starts with Windows, after its runtime:
     exec: {{ .Vars.agent }} query service kubelet
     exit-status: 0
@@ -42,3 +43,4 @@ file:
     exists: true
   C:\etc\kubernetes\manifests:
     exists: true
+{{- end }}

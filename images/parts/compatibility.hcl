@@ -35,7 +35,7 @@ require {
 }
 
 require {
-  condition = setting.runtime != "containerd" || version_at_least(local.containerd, local.containerd_floors[0]) || contains([
+  condition = !local.for_kubeadm || setting.runtime != "containerd" || version_at_least(local.containerd, local.containerd_floors[0]) || contains([
     for floor in local.containerd_floors :
     regex("^[0-9]+\\.[0-9]+", floor) == local.containerd_series && version_at_least(local.containerd, floor)
   ], true)

@@ -1,13 +1,13 @@
 # The settings of every image.
-include = ["compatibility.hcl", "sources.hcl"]
+include = ["compatibility.hcl", "flavors.hcl", "sources.hcl"]
 
 setting "kubernetes" {
-  description = "The Kubernetes version, with or without the leading v."
+  description = "The Kubernetes version, with or without the leading v. For the rke2 flavor it is a release of RKE2, and openshift has none."
   type        = string
-  default     = "1.36.1"
+  default     = lookup(local.default_kubernetes, setting.flavor, "")
   validation {
-    condition     = can(regex("^v?1\\.[0-9]+\\.[0-9]+(-[0-9A-Za-z.]+)?$", setting.kubernetes))
-    error_message = "Give a full version, such as 1.36.1."
+    condition     = can(regex("^(v?1\\.[0-9]+\\.[0-9]+(-[0-9A-Za-z.]+)?(\\+rke2r[0-9]+)?)?$", setting.kubernetes))
+    error_message = "Give a full version, such as 1.36.1, or 1.35.7+rke2r1 for RKE2."
   }
 }
 
@@ -21,13 +21,6 @@ setting "architecture" {
 require {
   condition     = setting.architecture == "amd64" || (os == "linux" && !contains(["vsphere", "nutanix"], platform))
   error_message = "${os == "linux" ? "The target ${target}" : "Windows Server"} has no arm64 nodes. Leave the setting architecture out, or build a Linux image on Azure, AWS, GCP or QEMU."
-}
-
-setting "flavor" {
-  description = "How the node joins a cluster."
-  type        = string
-  default     = "kubeadm"
-  one_of      = ["kubeadm"]
 }
 
 setting "runtime" {
@@ -50,7 +43,7 @@ setting "containerd" {
 setting "cni_plugins" {
   description = "The version of the reference CNI plugins."
   type        = string
-  default     = "1.9.0"
+  default     = local.default_cni_plugins
   validation {
     condition     = can(regex("^v?[0-9]+\\.[0-9]+\\.[0-9]+$", setting.cni_plugins))
     error_message = "Give a full version, such as 1.9.0."
@@ -60,7 +53,7 @@ setting "cni_plugins" {
 setting "pause_image" {
   description = "The image of each pod's sandbox."
   type        = string
-  default     = "registry.k8s.io/pause:3.10.2"
+  default     = local.default_pause_image
   validation {
     condition     = can(regex("^[0-9A-Za-z][-0-9A-Za-z._/:@]*$", setting.pause_image))
     error_message = "Give an image reference, such as registry.k8s.io/pause:3.10.2."
@@ -84,9 +77,13 @@ setting "mirror_ca" {
 }
 
 locals {
-  default_containerd = "2.3.2"
+  default_kubernetes  = { kubeadm = "1.36.1", rke2 = "1.35.7+rke2r1" }
+  default_containerd  = "2.3.2"
+  default_cni_plugins = "1.9.0"
+  default_pause_image = "registry.k8s.io/pause:3.10.2"
 
-  kubernetes  = trimprefix(setting.kubernetes, "v")
+  # Kubernetes' own version. Where there is none, the default keeps what depends on it well-formed.
+  kubernetes  = try(regex("^v?([^+]+)", setting.kubernetes)[0], local.default_kubernetes.kubeadm)
   containerd  = trimprefix(setting.containerd, "v")
   cni_plugins = trimprefix(setting.cni_plugins, "v")
 

@@ -31,6 +31,8 @@ type Test struct {
 	signer      ssh.Signer
 	// proof is in the user data, and nowhere else.
 	proof string
+	// password is User's, where the user data is for EC2Launch and not a cloud-config.
+	password string
 }
 
 // New makes the test of an image that was captured from the machine with that identity and those credentials.
@@ -43,8 +45,22 @@ func New(os plan.OS, built Identity, credentials *access.Credentials) (*Test, er
 	return &Test{os: os, built: built, credentials: credentials, signer: signer, proof: rand.Text()}, err
 }
 
+// ForPlan is New, with user data in the form that the plan's image reads.
+func ForPlan(p *plan.Plan, built Identity, credentials *access.Credentials) (*Test, error) {
+	t, err := New(p.OS, built, credentials)
+	if err == nil && leftToEC2Launch(p) {
+		t.password = "aA1-" + rand.Text()
+	}
+	return t, err
+}
+
 // Secrets are what no log may hold.
-func (t *Test) Secrets() []string { return []string{t.proof} }
+func (t *Test) Secrets() []string {
+	if t.password != "" {
+		return []string{t.proof, t.password}
+	}
+	return []string{t.proof}
+}
 
 // Target is where a launched node answers.
 type Target struct {

@@ -2,10 +2,12 @@ package boottest
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/kubenode/packer-plugin-kubenode/internal/access"
 	"github.com/kubenode/packer-plugin-kubenode/internal/job"
 	"github.com/kubenode/packer-plugin-kubenode/internal/recipe"
 	"github.com/kubenode/packer-plugin-kubenode/internal/target"
@@ -43,6 +45,24 @@ func TestEachFaultFailsItsCheckAlone(t *testing.T) {
 		if !slices.Equal(failed, want) || (err == nil) != (want == nil) || (err != nil && !strings.Contains(err.Error(), want[0])) {
 			t.Errorf("%s\n%v failed, want %v: %v", report, failed, want, err)
 		}
+	}
+}
+
+func TestWithoutCloudbaseInitAnAMIGetsUserDataThatEC2LaunchRuns(t *testing.T) {
+	p, _, err := recipe.Compile("windows-2022", target.AMI, map[string]string{"flavor": "openshift"})
+	must(t, err)
+	must(t, CheckPlan(p))
+	credentials, err := access.New(p.OS, "built", "kubenode")
+	must(t, err)
+	test, err := ForPlan(p, Identity{}, credentials)
+	must(t, err)
+	data, err := test.UserData(Extra{})
+	must(t, err)
+	if !regexp.MustCompile(`^<powershell>[^<>&]+</powershell>\n$`).Match(data) || len(data) > 16<<10 {
+		t.Errorf("EC2 or EC2Launch would refuse these %d bytes: %s", len(data), data)
+	}
+	if _, err := test.UserData(Extra{Commands: []string{"kubeadm join"}}); err == nil {
+		t.Error("another test's commands were dropped")
 	}
 }
 

@@ -50,8 +50,12 @@ func (t *Test) awaitLogin(ctx context.Context, at Target) (hostKey ssh.PublicKey
 	case !errors.Is(err, wait.ErrTimeout):
 		return hostKey, err
 	case errors.Is(last, errNoUserData):
+		agent := systems[t.os].agent
+		if t.password != "" {
+			agent = "EC2Launch"
+		}
 		return nil, failure(checkUserData, fmt.Errorf("after the connect_timeout of %s, %w. Check that the image starts %s at first boot, "+
-			"and that it reads this platform's metadata", at.Timeout, last, systems[t.os].agent))
+			"and that it reads this platform's metadata", at.Timeout, last, agent))
 	}
 	return nil, failure(checkFirstBoot, fmt.Errorf("no SSH login at %s:%d within the connect_timeout of %s: %w. "+
 		"Check that the image starts sshd, and that this host can reach that address", at.Host, at.Port, at.Timeout, last))

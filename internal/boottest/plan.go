@@ -18,9 +18,9 @@ func CheckPlan(p *plan.Plan) error {
 		lacks = append(lacks, "an sshd service that starts automatically")
 	}
 	plugins, listed := p.Settings["cloudbase_plugins"]
-	if _, present := service(p, "cloudbase-init"); !present {
+	if _, present := service(p, "cloudbase-init"); !present && !leftToEC2Launch(p) {
 		lacks = append(lacks, "the cloudbase-init service")
-	} else if listed && !strings.Contains(fmt.Sprint(plugins), ".UserDataPlugin") {
+	} else if present && listed && !strings.Contains(fmt.Sprint(plugins), ".UserDataPlugin") {
 		lacks = append(lacks, "the UserDataPlugin among its cloudbase_plugins")
 	}
 	if lacks == nil {

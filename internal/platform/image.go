@@ -17,6 +17,7 @@ type Product struct {
 	OSName string    `json:"os_name"`
 	Arch   plan.Arch `json:"architecture"`
 	// Kubernetes has no leading v. It, Runtime and Flavor are empty for a recipe without those settings.
+	// With a Flavor and no Kubernetes, the image gets its kubelet from the cluster.
 	Kubernetes string `json:"kubernetes,omitempty"`
 	Runtime    string `json:"runtime,omitempty"`
 	Flavor     string `json:"flavor,omitempty"`

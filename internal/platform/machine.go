@@ -48,6 +48,8 @@ func NewSpec(p *plan.Plan, variant, id string, now time.Time) Spec {
 	product.Variant = variant
 	if product.Kubernetes != "" {
 		name += "-v" + product.Kubernetes
+	} else if product.Flavor != "" {
+		name += "-" + product.Flavor
 	}
 	spec := Spec{
 		ID: id, OS: p.OS, Product: product,

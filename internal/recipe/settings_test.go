@@ -26,6 +26,7 @@ func changes() map[string]change {
 	defer server.Close()
 	const url, class = "https://example.com/file.zip", "example.module.Class"
 	docker, updates := map[string]string{"runtime": "docker"}, map[string]string{"windows_updates_kbs": "KB5000001"}
+	rke2 := map[string]string{"flavor": "rke2"}
 	return map[string]change{
 		"additional_debug_files":                  {value: url},
 		"additional_executables":                  {value: url},
@@ -75,6 +76,7 @@ func changes() map[string]change {
 		"disable_hypervisor":                      {value: "true"},
 		"docker":                                  {value: "27.5.1", with: docker},
 		"dynamic_port_start":                      {value: "40000"},
+		"flavor":                                  {value: "rke2"},
 		"gmsa_keyvault_url":                       {value: url},
 		"http_proxy":                              {value: "http://proxy.example.com:3128"},
 		"https_proxy":                             {value: "http://proxy.example.com:3128"},
@@ -85,9 +87,12 @@ func changes() map[string]change {
 		"mirror_ca":                               {value: string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})), with: map[string]string{"mirror": server.URL}},
 		"netbios_host_name_compatibility":         {value: "false"},
 		"no_proxy":                                {value: "example.com", with: map[string]string{"https_proxy": "http://proxy.example.com:3128"}},
+		"openshift_authorized_key":                {value: "ssh-ed25519 AAAAC3Nz", with: map[string]string{"flavor": "openshift"}},
 		"pause_image":                             {value: "example.com/pause:1"},
 		"prepull":                                 {value: "false"},
 		"registry_mirrors":                        {value: `{ "docker.io" = ["https://mirror.example.com"] }`},
+		"rke2_checksums_sha256":                   {value: strings.Repeat("0", 64), with: rke2},
+		"rke2_image_sets":                         {value: "calico", with: rke2},
 		"runc":                                    {value: "1.3.0"},
 		"runtime":                                 {value: "docker"},
 		"ssh_source_url":                          {value: url},

@@ -51,6 +51,9 @@ func writeCAPI(to io.Writer, m *manifest.Manifest) error {
 		if reference.Note != "" {
 			lines = append(lines, strings.Join(strings.Fields(reference.Note), " "))
 		}
+		if strings.Contains(m.Product.Kubernetes, "+") {
+			lines = append(lines, "Its machines need the bootstrap provider for "+m.Product.Flavor+", and the version v"+m.Product.Kubernetes+".")
+		}
 		if m.Rehearsal {
 			lines = append(lines, "This was a rehearsal: there is no such image.")
 		}

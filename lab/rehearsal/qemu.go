@@ -29,9 +29,22 @@ func (l *Lab) startQEMU(ctx context.Context) error {
 	l.set["apt_sources"] = fmt.Sprintf("deb [trusted=yes] %s/apt ./", l.Mirror.URL)
 	l.set["isolate_network"] = "true"
 	l.set["host_ports"] = strconv.Itoa(l.Mirror.Port())
+	if l.options.Set["flavor"] == "rke2" {
+		return l.standInForRKE2()
+	}
 	pauseImage, err := l.serveImages(ctx)
 	if _, ownCluster := l.options.Set["join_kubeconfig"]; err != nil || ownCluster || l.options.Set["skip_boot_test"] == "true" {
 		return err
 	}
 	return l.startCluster(ctx, pauseImage)
+}
+
+// standInForRKE2 takes the place of the real programs, of which the lab has no RKE2.
+func (l *Lab) standInForRKE2() error {
+	const version = "v1.35.7+rke2r1"
+	for _, name := range []string{"containerd", "runc", "cni_plugins"} {
+		delete(l.set, name)
+	}
+	l.set["kubernetes"] = version
+	return l.Mirror.AddLinuxRKE2(version)
 }

@@ -94,7 +94,7 @@ func (m *Machine) firstBoot(ctx context.Context, spec guest.Spec, faults Faults)
 		err = m.boot(ctx)
 	}
 	if err == nil && setupEnds {
-		err = m.completeSetup(ctx)
+		err = errors.Join(m.completeSetup(ctx), m.runEC2Launch(ctx, spec))
 	}
 	return err
 }

@@ -13,9 +13,12 @@ degraded) echo "problem=these units failed: $(systemctl --failed --no-legend --p
 *) exit 0 ;;
 esac
 [ -e /var/lib/cloud/instance/boot-finished ] || echo "problem=cloud-init did not finish"
-if systemctl is-enabled --quiet containerd 2>/dev/null && ! systemctl is-active --quiet containerd; then
-  echo "problem=containerd is not running"
-fi
+for unit in containerd rke2-starter; do
+  if systemctl is-enabled --quiet "$unit" 2>/dev/null && ! systemctl is-active --quiet "$unit"; then
+    echo "problem=$unit is not running"
+  fi
+done
+[ ! -e /etc/rancher/node ] || echo "problem=RKE2 has run, though the user data gave it no config"
 
 echo "name=$(uname -n)"
 echo "given-name=$(cat "$1/given-name")"

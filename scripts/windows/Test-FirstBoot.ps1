@@ -4,7 +4,9 @@ param(
     [Parameter(Mandatory)][string]$Folder,
     [Parameter(Mandatory)][string]$BuildPassword,
     # That of the build's WinRM certificate.
-    [Parameter(Mandatory)][string]$BuildThumbprint
+    [Parameter(Mandatory)][string]$BuildThumbprint,
+    # Without it the user data is a bootstrap, which lets the host in only when it has finished.
+    [bool]$Cloudbase
 )
 $global:ErrorActionPreference = 'Stop'
 $global:ProgressPreference = 'SilentlyContinue'
@@ -30,15 +32,15 @@ function Get-CloudbaseLog {
 # cloudbase-init logs this only when it needs no further restart, as it does after renaming. The host bounds the wait.
 $setup = 'HKLM:\SOFTWARE\Microsoft\Windows\CurrentVersion\Setup\State'
 while ($true) {
-    $log = @(Get-CloudbaseLog)
-    if (($log -match 'Plugins execution done') -and (Get-Value $setup ImageState) -eq 'IMAGE_STATE_COMPLETE') { break }
+    $log = @(if ($Cloudbase) { Get-CloudbaseLog })
+    if ((-not $Cloudbase -or ($log -match 'Plugins execution done')) -and (Get-Value $setup ImageState) -eq 'IMAGE_STATE_COMPLETE') { break }
     Start-Sleep -Seconds 1
 }
 # A failed plugin that matters to a node fails another check.
 foreach ($line in $log) {
     if ($line -match "plugin '(\w+)' failed with error") { "note=cloudbase-init's $($Matches[1]) failed" }
 }
-foreach ($name in 'containerd', 'docker') {
+foreach ($name in 'containerd', 'docker', 'rke2-starter') {
     if ((Get-Value "HKLM:\SYSTEM\CurrentControlSet\Services\$name" Start) -ne 2) { continue }
     $deadline = (Get-Date).AddMinutes(3)
     while ((Get-Service -Name $name).Status -ne 'Running') {
@@ -49,6 +51,7 @@ foreach ($name in 'containerd', 'docker') {
         Start-Sleep -Seconds 1
     }
 }
+if (Test-Path -LiteralPath 'C:\etc\rancher\node') { "problem=RKE2's agent has run, though the user data gave it no config" }
 
 "name=$(Get-Value 'HKLM:\SYSTEM\CurrentControlSet\Services\Tcpip\Parameters' Hostname)"
 "given-name=$(Get-Content -LiteralPath (Join-Path $Folder 'given-name'))"

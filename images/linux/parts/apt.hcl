@@ -18,4 +18,6 @@ locals {
   upgrade_timers   = ["apt-daily.timer", "apt-daily-upgrade.timer"]
   # What the file of the iSCSI initiator's name holds so that the next start makes one. Empty means no file.
   unnamed_initiator = "GenerateName=yes\n"
+
+  has_network_manager = false
 }

@@ -1,7 +1,7 @@
 setting "runc" {
   description = "The runc version."
   type        = string
-  default     = "1.4.3"
+  default     = local.default_runc
   validation {
     condition     = can(regex("^v?[0-9]+\\.[0-9]+\\.[0-9]+(-[0-9A-Za-z.]+)?$", setting.runc))
     error_message = "Give a full version, such as 1.4.3."
@@ -9,6 +9,8 @@ setting "runc" {
 }
 
 locals {
+  default_runc = "1.4.3"
+
   runc     = trimprefix(setting.runc, "v")
   runc_url = "https://github.com/opencontainers/runc/releases/download/v${local.runc}"
 }
@@ -20,6 +22,7 @@ require {
 
 step "runc" {
   description = "Install runc"
+  when        = local.for_kubeadm
   download {
     url          = "${local.runc_url}/runc.${setting.architecture}"
     checksum_url = "${local.runc_url}/runc.sha256sum"
@@ -30,6 +33,7 @@ step "runc" {
 
 step "cni-plugins" {
   description = "Install the CNI plugins"
+  when        = local.for_kubeadm
   archive {
     url          = local.cni_plugins_url
     checksum_url = "${local.cni_plugins_url}.sha256"
@@ -42,6 +46,7 @@ step "cni-plugins" {
 
 step "containerd" {
   description = "Install containerd"
+  when        = local.for_kubeadm
   archive {
     url          = local.containerd_url
     checksum_url = "${local.containerd_url}.sha256sum"
@@ -75,6 +80,7 @@ step "containerd" {
 step "containerd-service" {
   description = "Start containerd"
   after       = ["containerd", "runc", "cni-plugins", "kernel"]
+  when        = local.for_kubeadm
   file {
     path    = "/etc/systemd/system/containerd.service"
     content = <<-EOT

@@ -18,4 +18,6 @@ locals {
   storage_packages  = ["iscsi-initiator-utils", "nfs-utils"]
   upgrade_timers    = ["dnf-automatic.timer", "dnf-automatic-install.timer", "dnf-makecache.timer"]
   unnamed_initiator = ""
+
+  has_network_manager = true
 }

@@ -1,5 +1,6 @@
 step "kubernetes" {
   description = "Install kubelet, kubeadm and kubectl"
+  when        = local.for_kubeadm
   download {
     for_each     = ["kubelet", "kubeadm", "kubectl"]
     url          = "${local.kubernetes_url}/${each.value}"
@@ -15,6 +16,7 @@ step "kubernetes" {
 step "kubelet-service" {
   description = "Start the kubelet at boot, once kubeadm has configured it"
   after       = ["kubernetes", "containerd-service"]
+  when        = local.for_kubeadm
   file {
     path    = "/etc/systemd/system/kubelet.service"
     content = <<-EOT

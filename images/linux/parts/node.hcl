@@ -6,6 +6,7 @@ include = [
   "system.hcl",
   "containerd.hcl",
   "kubernetes.hcl",
+  "rke2.hcl",
   "platforms.hcl",
   "seal.hcl",
 ]
@@ -18,6 +19,7 @@ goss "node" {
   content = builtin("goss/linux/node.yaml")
   vars = {
     os_release  = local.os_release
+    flavor      = setting.flavor
     kubernetes  = local.kubernetes
     containerd  = local.containerd
     runc        = local.runc

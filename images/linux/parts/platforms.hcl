@@ -72,7 +72,7 @@ step "azure-wireserver" {
     content = <<-EOT
       [Unit]
       Description=Keep pods from Azure's WireServer
-      Before=containerd.service
+      Before=${local.for_rke2 ? "rke2-agent.service rke2-server.service" : "containerd.service"}
 
       [Service]
       Type=oneshot

@@ -1,6 +1,7 @@
 step "forget-runtime-state" {
   description = "Remove containerd's identity, so that each node makes its own"
   phase       = "seal"
+  when        = local.for_kubeadm
   service {
     name       = "containerd"
     running    = false

@@ -5,9 +5,14 @@ setting "selinux" {
   one_of      = ["permissive", "enforcing"]
 }
 
+require {
+  condition     = !local.for_rke2 || setting.selinux == "permissive"
+  error_message = "Enforcing SELinux needs Rancher's rke2-selinux policy, which the image lacks. Set selinux to permissive."
+}
+
 step "selinux" {
   description = "Set SELinux's mode, and label the node's programs"
-  after       = ["packages", "runc", "cni-plugins", "containerd", "kubernetes"]
+  after       = ["packages", "runc", "cni-plugins", "containerd", "kubernetes", "rke2"]
   before      = ["containerd-service"]
   package {
     names   = ["container-selinux"]

@@ -8,10 +8,10 @@ locals {
 }
 
 setting "azure_credential_provider_version" {
-  description = "On Azure, the release of cloud-provider-azure whose ACR credential provider is installed. The default fits the Kubernetes minor; empty means none."
+  description = "On Azure, the release of cloud-provider-azure whose ACR credential provider is installed. For kubeadm the default fits the Kubernetes minor; empty means none."
   type        = string
   default = try(
-    version_at_least(local.kubernetes, "1.26.0") ? lookup(local.acr_provider_releases, split(".", local.kubernetes)[1], local.acr_provider_releases["36"]) : "",
+    local.for_kubeadm && version_at_least(local.kubernetes, "1.26.0") ? lookup(local.acr_provider_releases, split(".", local.kubernetes)[1], local.acr_provider_releases["36"]) : "",
     "",
   )
   validation {
@@ -41,9 +41,9 @@ setting "azure_cli_version" {
 }
 
 setting "gmsa_keyvault_url" {
-  description = "The zip file of the plugin that reads gMSA credentials from Azure Key Vault. Empty means none, the default except on Azure."
+  description = "The zip file of the plugin that reads gMSA credentials from Azure Key Vault. Empty means none, the default except for kubeadm on Azure."
   type        = string
-  default     = platform == "azure" ? "https://kubernetesartifacts.azureedge.net/ccgakvplugin/v1.1.4/binaries/windows-gmsa-ccgakvplugin-v1.1.4.zip" : ""
+  default     = local.for_kubeadm && platform == "azure" ? "https://kubernetesartifacts.azureedge.net/ccgakvplugin/v1.1.4/binaries/windows-gmsa-ccgakvplugin-v1.1.4.zip" : ""
 }
 
 step "azure-credential-provider" {

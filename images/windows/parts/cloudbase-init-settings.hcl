@@ -60,13 +60,17 @@ locals {
   }
   cloudbase_platform = local.cloudbase_platforms[platform == "" ? "qemu" : platform]
 
+  # An OpenShift node's account comes from its bootstrap, and is Administrator. On Azure cloudbase-init does the
+  # provisioning, which must make the account that the VM was ordered with.
+  cloudbase_makes_user = !local.for_openshift || platform == "azure"
+
   python_class = "^[A-Za-z_]\\w*(\\.[A-Za-z_]\\w*)+$"
 }
 
 setting "cloudbase_init" {
-  description = "Whether to install cloudbase-init, which runs a node's user data at first boot."
+  description = "Whether to install cloudbase-init, which runs a node's user data at first boot. The default is true, but for openshift on AWS, where EC2Launch does."
   type        = bool
-  default     = true
+  default     = !(local.for_openshift && platform == "aws")
 }
 
 setting "cloudbase_init_version" {
@@ -104,7 +108,10 @@ setting "cloudbase_metadata_services" {
 setting "cloudbase_plugins" {
   description = "The plugin classes that cloudbase-init runs at first boot, in order. The default depends on the platform."
   type        = list(string)
-  default     = [for name in local.cloudbase_platform.plugins : local.cloudbase_class[name]]
+  default = [
+    for name in local.cloudbase_platform.plugins : local.cloudbase_class[name]
+    if local.cloudbase_makes_user || !contains(["user", "password", "ssh_keys"], name)
+  ]
   validation {
     condition     = length(setting.cloudbase_plugins) > 0 && alltrue([for class in setting.cloudbase_plugins : can(regex(local.python_class, class))])
     error_message = "Give at least one class by its full name, such as ${local.cloudbase_class.user_data}."
@@ -116,9 +123,9 @@ setting "cloudbase_plugins" {
 }
 
 setting "cloudbase_metadata_services_unattend" {
-  description = "The metadata classes of cloudbase-init's run during Windows Setup. The default is guestinfo on vSphere, and the empty service elsewhere."
+  description = "The metadata classes of cloudbase-init's run during Windows Setup. The default is guestinfo on vSphere, but for openshift, and the empty service elsewhere."
   type        = list(string)
-  default     = [local.cloudbase_class[platform == "vsphere" ? "guestinfo" : "empty"]]
+  default     = [local.cloudbase_class[platform == "vsphere" && !local.for_openshift ? "guestinfo" : "empty"]]
   validation {
     condition     = length(setting.cloudbase_metadata_services_unattend) > 0 && alltrue([for class in setting.cloudbase_metadata_services_unattend : can(regex(local.python_class, class))])
     error_message = "Give at least one class by its full name, such as ${local.cloudbase_class.empty}."

@@ -29,7 +29,7 @@ locals {
       log_file                               = "cloudbase-init.log"
       metadata_services                      = join(",", setting.cloudbase_metadata_services)
       plugins                                = join(",", setting.cloudbase_plugins)
-      rename_admin_user                      = format("%t", local.cloudbase_platform.rename_admin)
+      rename_admin_user                      = format("%t", local.cloudbase_platform.rename_admin && local.cloudbase_makes_user)
       metadata_report_provisioning_started   = "true"
       metadata_report_provisioning_completed = "true"
       ephemeral_disk_volume_label            = "Temporary Storage"

@@ -35,7 +35,7 @@ setting "containerd_image_pull_progress_timeout" {
 }
 
 locals {
-  uses_containerd   = setting.runtime == "containerd"
+  uses_containerd   = local.for_kubeadm && setting.runtime == "containerd"
   containerd_folder = "C:\\Program Files\\containerd"
 
   containerd_archive = setting.containerd_url != "" ? setting.containerd_url : local.containerd_url
@@ -76,7 +76,7 @@ locals {
 }
 
 require {
-  condition = local.uses_containerd || (setting.containerd == local.default_containerd &&
+  condition = !local.uses_docker || (setting.containerd == local.default_containerd &&
   length(setting.containerd_drop_ins) == 0 && setting.containerd_image_pull_progress_timeout == "" &&
   setting.containerd_url == "" && setting.containerd_sha256 == "")
   error_message = "Docker has no use for containerd, containerd_url, containerd_sha256, containerd_drop_ins or containerd_image_pull_progress_timeout. Leave them out, or set runtime to containerd."
@@ -131,7 +131,7 @@ step "containerd" {
 
 step "smb-compartments" {
   description = "Let containerd's pods resolve the names of SMB shares"
-  when        = local.uses_containerd
+  when        = !local.uses_docker
   registry {
     key   = "HKLM\\SYSTEM\\CurrentControlSet\\Services\\hns\\State"
     name  = "EnableCompartmentNamespace"

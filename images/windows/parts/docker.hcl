@@ -22,7 +22,7 @@ locals {
   default_docker      = "28.5.2"
   default_cri_dockerd = "0.4.3"
 
-  uses_docker        = setting.runtime == "docker"
+  uses_docker        = local.for_kubeadm && setting.runtime == "docker"
   docker             = trimprefix(setting.docker, "v")
   cri_dockerd        = trimprefix(setting.cri_dockerd, "v")
   docker_folder      = "C:\\Program Files\\docker"

@@ -21,7 +21,7 @@ setting "additional_executables" {
 setting "additional_executables_destination_path" {
   description = "The folder for additional_executables. The default is on the PATH."
   type        = string
-  default     = "C:\\k"
+  default     = local.programs_folder
   validation {
     condition     = can(regex("^[A-Za-z]:[\\\\/][^\\x00-\\x1f<>:\"|?*]*$", setting.additional_executables_destination_path))
     error_message = "Give a full path, such as C:/tools."

@@ -1,6 +1,7 @@
 step "kubelet-service" {
   description = "Start the kubelet's service, which waits until the node is configured"
   after       = ["kubernetes", "kubelet-host", "reboot"]
+  when        = local.for_kubeadm
   service {
     name       = "kubelet"
     command    = ["C:\\k\\kubelet-host.exe", "service"]
@@ -11,5 +12,6 @@ step "kubelet-service" {
 }
 
 goss "kubelet" {
+  when    = local.for_kubeadm
   content = builtin("goss/windows/kubelet.yaml")
 }

@@ -37,6 +37,7 @@ locals {
 
 step "kubernetes" {
   description = "Install kubelet, kubeadm and kubectl"
+  when        = local.for_kubeadm
   download {
     for_each     = ["kubelet", "kubeadm", "kubectl", "kube-log-runner"]
     url          = "${trimsuffix(setting.kubernetes_base_url, "/")}/${each.value}.exe"
@@ -58,6 +59,7 @@ step "kubernetes" {
 
 step "kubelet-host" {
   description = "Install the kubelet's service host, and what Cluster API's templates call after a join"
+  when        = local.for_kubeadm
   kubelet_host {
     for_each = ["kubelet-host", "nssm"]
     path     = "C:\\k\\${each.value}.exe"

@@ -7,6 +7,7 @@ include = [
   "system.hcl",
   "runtime.hcl",
   "kubernetes.hcl",
+  "flavors.hcl",
   "platforms.hcl",
   "reboot.hcl",
   "system-started.hcl",
@@ -19,6 +20,7 @@ goss "node" {
   content = builtin("goss/windows/node.yaml")
   vars = {
     windows_build = local.windows_build
+    flavor        = setting.flavor
     kubernetes    = local.kubernetes
     runtime       = local.runtime_service
   }

@@ -27,6 +27,7 @@ locals {
 step "registry-images" {
   description = "Preload container images"
   after       = ["containerd-service", "cri-dockerd-service"]
+  when        = local.for_kubeadm
   container_image {
     for_each      = local.preloaded_images
     reference     = each.value
@@ -38,6 +39,7 @@ step "registry-images" {
 step "url-images" {
   description = "Import image archives"
   after       = ["containerd-service", "cri-dockerd-service"]
+  when        = local.for_kubeadm
   image_archive {
     for_each = distinct(setting.additional_url_images)
     url      = split("#sha256=", each.value)[0]

@@ -40,6 +40,7 @@ step "cri-dockerd-service" {
 step "forget-runtime" {
   description = "Remove the runtime's ID, so that each node makes its own, and the build's log"
   phase       = "seal"
+  when        = local.for_kubeadm
   # A log cannot be removed while it is open, nor a service stopped before those that depend on it.
   service {
     for_each   = local.uses_docker ? ["kubelet", "cri-dockerd"] : []

@@ -3,7 +3,7 @@ include = ["containerd.hcl", "docker.hcl"]
 setting "crictl" {
   description = "The crictl version. By default, the first release for the Kubernetes minor version."
   type        = string
-  default     = "${try(regex("1\\.[0-9]+", setting.kubernetes), "1.0")}.0"
+  default     = local.default_crictl
   validation {
     condition     = can(regex("^v?1\\.[0-9]+\\.[0-9]+$", setting.crictl))
     error_message = "Give a full version, such as 1.36.0."
@@ -34,6 +34,8 @@ locals {
   runtime_service = { containerd = "containerd", docker = "cri-dockerd" }[setting.runtime]
   cri_endpoint    = "npipe:////./pipe/${{ containerd = "containerd-containerd", docker = "cri-dockerd" }[setting.runtime]}"
 
+  default_crictl = "${try(regex("1\\.[0-9]+", setting.kubernetes), "1.0")}.0"
+
   crictl        = trimprefix(setting.crictl, "v")
   crictl_url    = "https://github.com/kubernetes-sigs/cri-tools/releases/download/v${local.crictl}/crictl-v${local.crictl}-windows-amd64.tar.gz"
   crictl_folder = "C:\\Program Files\\crictl"
@@ -41,6 +43,7 @@ locals {
 
 step "cni-plugins" {
   description = "Install the CNI plugins"
+  when        = local.for_kubeadm
   archive {
     url          = local.cni_plugins_url
     checksum_url = "${local.cni_plugins_url}.sha256"
@@ -53,6 +56,7 @@ step "cni-plugins" {
 
 step "crictl" {
   description = "Install crictl"
+  when        = local.for_kubeadm
   archive {
     url          = local.crictl_url
     checksum_url = "${local.crictl_url}.sha256"
@@ -73,6 +77,7 @@ step "crictl" {
 }
 
 goss "runtime" {
+  when    = local.for_kubeadm
   content = builtin("goss/windows/runtime.yaml")
   vars = {
     runtime     = setting.runtime

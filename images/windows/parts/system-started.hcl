@@ -10,14 +10,14 @@ step "sshd" {
     start   = "automatic"
     running = true
   }
-  # Without the stock file's Match block, administrators' keys are read from their own profiles.
+  # Without the stock file's Match block, administrators' keys are read from their own profiles. OpenShift's
+  # operator counts on the block.
   file {
-    path    = "C:\\ProgramData\\ssh\\sshd_config"
-    content = <<-EOT
-      PubkeyAuthentication yes
-      PasswordAuthentication no
-      AuthorizedKeysFile .ssh/authorized_keys
-      Subsystem sftp sftp-server.exe
-    EOT
+    path = "C:\\ProgramData\\ssh\\sshd_config"
+    content = join("\n", concat(
+      ["PubkeyAuthentication yes", "PasswordAuthentication no", "AuthorizedKeysFile .ssh/authorized_keys", "Subsystem sftp sftp-server.exe"],
+      local.for_openshift ? ["Match Group administrators", "    AuthorizedKeysFile __PROGRAMDATA__/ssh/administrators_authorized_keys"] : [],
+      [""],
+    ))
   }
 }

@@ -30,10 +30,13 @@ setting "defender_excluded_paths" {
 
 locals {
   defender_exclusion = "^[^\\x00-\\x1f\"<>|]+$"
-  defender_runtime = (setting.runtime == "containerd"
-    ? ["C:\\Program Files\\containerd\\containerd.exe", "C:\\Program Files\\containerd\\ctr.exe"]
-    : ["C:\\Program Files\\docker\\dockerd.exe", "C:\\Program Files\\docker\\docker.exe"]
-  )
+  defender_runtime = {
+    containerd = ["C:\\Program Files\\containerd\\containerd.exe", "C:\\Program Files\\containerd\\ctr.exe"]
+    docker     = ["C:\\Program Files\\docker\\dockerd.exe", "C:\\Program Files\\docker\\docker.exe"]
+    # Where these will put their own. RKE2's bin is a link to a folder for each version.
+    rke2      = ["${local.rke2_data}\\bin\\containerd.exe", "${local.rke2_data}\\data\\*\\bin\\containerd.exe"]
+    openshift = ["C:\\k\\containerd\\containerd.exe"]
+  }[local.for_kubeadm ? setting.runtime : setting.flavor]
 
   # Fixes that Windows ships switched off, or changes that it ships switched on. Each is a DWORD below CurrentControlSet.
   registry_fixes = {

@@ -1,7 +1,7 @@
 setting "vmware_exclude_nics" {
-  description = "On vSphere, the adapters whose addresses VMware Tools does not report, as patterns with * and ?."
+  description = "On vSphere, the adapters whose addresses VMware Tools does not report, as patterns with * and ?. OpenShift needs the list empty."
   type        = list(string)
-  default = [
+  default = local.for_openshift ? [] : [
     "vEthernet*", "antrea-*", "cali*", "cilium*", "lxc*", "ovs-system", "flannel*", "veth*",
     "vxlan_sys_*", "genev_sys_*", "gre_sys_*", "stt_sys_*", "????????-??????",
   ]

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
 )
@@ -83,9 +84,11 @@ func (d *Driver) preparePublishing(ctx context.Context, release platform.Release
 
 // publishedVersion is the same each time for one release. Dated ones sort by Kubernetes version, and then by age.
 func (d *Driver) publishedVersion(release platform.Release) (string, error) {
-	kubernetes := versionNumbers(release.Product.Kubernetes)
+	// Three numbers cannot tell 1.35.7+rke2r1 from 1.35.7+rke2r2.
+	numbers, _, revised := strings.Cut(release.Product.Kubernetes, "+")
+	kubernetes := versionNumbers(numbers)
 	switch chosen := d.config.GalleryVersion; {
-	case chosen == "" && kubernetes != nil:
+	case chosen == "" && kubernetes != nil && !revised:
 		return release.Product.Kubernetes, nil
 	case chosen != "" && chosen != datedVersion:
 		return chosen, nil

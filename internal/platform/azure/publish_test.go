@@ -6,6 +6,7 @@ import (
 	"path"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
 	lab "github.com/kubenode/packer-plugin-kubenode/lab/azure"
@@ -178,4 +179,13 @@ func TestDefaultDefinitions(t *testing.T) {
 	} {
 		wantEqual(t, "definition", defaultDefinition(product, gen2), want)
 	}
+}
+
+func TestRKE2sReleasesSortByVersionAndThenByAge(t *testing.T) {
+	built := time.Date(2026, 8, 1, 9, 30, 5, 0, time.UTC)
+	version, err := new(Driver).publishedVersion(platform.Release{
+		Product: platform.Product{Kubernetes: "1.35.7+rke2r1"}, Tags: platform.Tags(platform.NewID(), platform.RoleImage, built),
+	})
+	must(t, err)
+	wantEqual(t, "version", version, "13507.20260801.93005")
 }

@@ -54,7 +54,8 @@ func (d *Driver) Publish(ctx context.Context, release platform.Release) (platfor
 	}
 	bootType := release.Image.Details["boot_type"]
 	published := describeImage(id, name, bootType)
-	if strings.HasPrefix(name, prefix) && release.Product.Kubernetes != "" {
+	// CAPX puts the version into a regular expression as it is, where the plus sign of 1.35.7+rke2r1 does not match itself.
+	if version := release.Product.Kubernetes; strings.HasPrefix(name, prefix) && version != "" && !strings.Contains(version, "+") {
 		published.References = append(published.References, reference("the newest for the machine's Kubernetes version", "imageLookup",
 			// CAPX's default ends in -*, which as a regular expression lets 1.36.1 find 1.36.10.
 			map[string]any{"baseOS": baseOS(release.Product), "format": "^capx-{{.BaseOS}}-{{.K8sVersion}}-"}, bootType))

@@ -41,6 +41,15 @@ func TestOnlyAPublishedImageIsLookedUp(t *testing.T) {
 	_, err = d.Publish(t.Context(), release)
 	f.must(err)
 	wantFound(release, false)
+
+	f.must(d.Withdraw(t.Context(), release))
+	release.Product.Runtime, release.Product.Flavor, release.Product.Kubernetes = "containerd", "rke2", "1.36.1+rke2r1"
+	published, err = d.Publish(t.Context(), release)
+	f.must(err)
+	wantFound(release, false)
+	if len(published.References) != 1 {
+		t.Errorf("no lookup can find a version with a plus sign: %+v", published.References)
+	}
 }
 
 func TestAChosenNameMustBeFree(t *testing.T) {

@@ -1,0 +1,63 @@
+package e2e
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kubenode/packer-plugin-kubenode/internal/artifact"
+	"github.com/kubenode/packer-plugin-kubenode/internal/manifest"
+	"github.com/kubenode/packer-plugin-kubenode/internal/target"
+	"github.com/kubenode/packer-plugin-kubenode/lab/node"
+	"github.com/kubenode/packer-plugin-kubenode/lab/rehearsal"
+	"github.com/kubenode/packer-plugin-kubenode/lab/tools"
+)
+
+func flavored(t *testing.T, image string, on target.Target, flavor string) (*build, *manifest.Manifest) {
+	t.Helper()
+	tools.OnlyInFull(t)
+	t.Parallel()
+	b := newBuild(t, rehearsal.Options{Target: on, Image: image, Set: map[string]string{"flavor": flavor}})
+	m := b.succeeds()
+	if checks, err := os.ReadFile(b.outputPath(manifest.JUnitName)); err != nil || !strings.Contains(string(checks), flavor+": command ") {
+		t.Errorf("no check of the flavor's own spec ran: %v\n%s", err, checks)
+	}
+	if !m.Evidence.Sealed || !m.Evidence.Booted || m.Product.Flavor != flavor || !strings.Contains(m.Name, flavor) {
+		t.Errorf("manifest: %+v", m)
+	}
+	return b, m
+}
+
+func wantCheckedByRKE2(t *testing.T, m *manifest.Manifest, names ...string) {
+	t.Helper()
+	for _, name := range names {
+		if !slices.ContainsFunc(m.Artifacts, func(a artifact.Pinned) bool {
+			return strings.HasSuffix(a.URL, "/"+name) && a.Origin == artifact.FromPublisher
+		}) {
+			t.Errorf("%s was not checked against the release's checksum file: %+v", name, m.Artifacts)
+		}
+	}
+}
+
+func TestWindows2022BecomesAnRKE2Image(t *testing.T) {
+	b, m := flavored(t, "windows-2022", target.AzureVHD, "rke2")
+	wantCheckedByRKE2(t, m, "rke2-windows-amd64.exe", "rke2-windows-ltsc2022-amd64-images.tar.zst")
+	node.WantSealed(t, b.capturedDisk(), (<-b.Guest()).Password)
+}
+
+// On AWS the boot test's node is readied by the bootstrap of `kubenode nodes`.
+func TestWindows2022BecomesAnOpenShiftImage(t *testing.T) {
+	b, _ := flavored(t, "windows-2022", target.AMI, "openshift")
+	if _, err := os.Stat(b.outputPath(manifest.CAPIName)); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("an image without a kubelet was offered to Cluster API: %v", err)
+	}
+	node.WantSealed(t, b.capturedDisk(), (<-b.Guest()).Password)
+}
+
+func TestDebian12BecomesAnRKE2Image(t *testing.T) {
+	_, m := flavored(t, testdata(t, "rke2-drill.hcl"), target.QEMU, "rke2")
+	wantCheckedByRKE2(t, m, "rke2.linux-amd64.tar.gz", "rke2-images.linux-amd64.tar.zst")
+}

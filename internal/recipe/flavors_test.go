@@ -107,4 +107,7 @@ func TestOpenShiftLeavesTheAccountToItsBootstrap(t *testing.T) {
 	if steps, err := json.Marshal(platformPlan(t, "ami", openshift).StepsIn(plan.Prepare)); err != nil || strings.Contains(string(steps), "cloudbase") {
 		t.Errorf("on AWS, cloudbase-init would run the user data a second time: %v", err)
 	}
+	if _, _, err := Compile("windows-2022", target.AMI, runtimeSettings("flavor=openshift; cloudbase_init=true")); err == nil || !strings.Contains(err.Error(), "EC2Launch") {
+		t.Errorf("asking for it gives %v", err)
+	}
 }

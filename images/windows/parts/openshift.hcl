@@ -20,6 +20,11 @@ require {
   error_message = "The ${setting.flavor} flavor has no use for openshift_authorized_key. Leave it out, or set flavor to openshift."
 }
 
+require {
+  condition     = !(local.for_openshift && platform == "aws" && setting.cloudbase_init)
+  error_message = "On AWS, cloudbase-init would run an OpenShift worker's user data beside EC2Launch, and then rename it. Leave the setting cloudbase_init out."
+}
+
 step "openshift-network" {
   description = "Open the ports for logs and metrics, and let a static address outlast the virtual switch"
   when        = local.for_openshift

@@ -41,7 +41,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(publishCommand(), pruneCommand(), cleanupCommand(), diffCommand(), matrixCommand())
 	root.AddCommand(lockCommand(), bundleCommand())
 	root.AddCommand(importCommand(), doctorCommand())
-	root.AddCommand(nodesCommand())
+	root.AddCommand(nodesCommand(), joinCommand())
 	walk(root, codeFailures)
 	walk(root, addCompletion)
 	return root

@@ -44,6 +44,8 @@ func TestTheWorkersBootstrapMendsAnImageThatSomeoneHasWorkedOn(t *testing.T) {
 	must(t, err)
 	must(t, writeFile(m.Path(keys), []byte(wide)))
 	must(t, writeFile(m.Path(config), []byte("pubkeyauthentication no\r\nPasswordAuthentication yes\r\nMatch User guest\r\n  PasswordAuthentication yes")))
+	// Wine adds the folder's ACL even to a protected one.
+	must(t, os.Chmod(m.Path(state.SSHDataDir), 0o700))
 
 	settings := bootstrap.WorkerSettings{
 		HostName: "winc-0", User: "Administrator", Password: `P'a"s%PATH%s&w0^rd $(x) é`, AuthorizedKey: operatorLine, LogsPort: 10255,
@@ -82,7 +84,7 @@ func TestTheWorkersBootstrapMendsAnImageThatSomeoneHasWorkedOn(t *testing.T) {
 		strings.Contains(first, "\nPasswordAuthentication yes") || strings.Contains(first, "\n  PasswordAuthentication yes") {
 		t.Errorf("passwords are not off for everyone:\n%s", first)
 	}
-	if got, want := readFile(t, m.Path(keys)), strings.ReplaceAll(earlierLine+operatorLine, "\n", "\r\n"); got != want || !admits(m, "builder", earlier) {
+	if got, want := readFile(t, m.Path(keys)), strings.ReplaceAll(earlierLine+operatorLine, "\n", "\r\n"); got != want || !admits(m, settings.User, earlier) {
 		t.Errorf("the earlier key is lost, or the file is %q and not %q", got, want)
 	}
 	// Wine keeps of an ACL only what a mode can say.

@@ -45,6 +45,8 @@ func run(name, version string, args []string) error {
 		return programs[name](version, args)
 	case name == "containerd":
 		return containerd(version, args)
+	case name == "kubeadm" && len(args) > 0 && args[0] == "join":
+		return kubeadmJoin(args[1:])
 	case asked("ctr", "version"):
 		return ctrVersion(version)
 	case name == "ctr" && len(args) > 1:

@@ -99,7 +99,7 @@ func TestNodes(t *testing.T) {
 				t.Run("bastion", l.bastion)
 			}
 			must(t, cluster.Operator.Problems())
-			l.wantNoSecret(t)
+			l.wantNoSecret(t, l.cloud.Secrets()...)
 		})
 	}
 }
@@ -336,8 +336,8 @@ func (l *nodesLab) bastion(t *testing.T) {
 	l.want(t, 0, nil)
 }
 
-func (l *nodesLab) wantNoSecret(t *testing.T) {
-	secrets := append(l.cloud.Secrets(), plantedPassword[:7], strings.Split(string(l.cluster.KeyPEM), "\n")[3])
+func (l *nodesLab) wantNoSecret(t *testing.T, secrets ...string) {
+	secrets = append(secrets, plantedPassword[:7], strings.Split(string(l.cluster.KeyPEM), "\n")[3])
 	for _, machine := range l.guests.Made() {
 		secrets = append(secrets, machine.Spec.AdminPassword, string(machine.Spec.UserData))
 	}

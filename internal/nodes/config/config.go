@@ -80,6 +80,7 @@ func Load(from Sources) (*Config, error) {
 	if err := c.resolve(flags, environment, user, project); err != nil {
 		return nil, err
 	}
+	c.dropStrayToken()
 	return c, c.addLegacy(within(from.Home, ".config/winc/credentials"))
 }
 
@@ -163,6 +164,14 @@ func (c *Config) resolve(layers ...layer) (problems error) {
 		c.values[v.name] = value
 	}
 	return problems
+}
+
+// dropStrayToken keeps the session token of one source from spoiling the key of another.
+func (c *Config) dropStrayToken() {
+	place := func(name string) string { return strings.TrimRight(c.Source(name), "0123456789") }
+	if place("AWS_SESSION_TOKEN") != place("AWS_ACCESS_KEY_ID") {
+		delete(c.values, "AWS_SESSION_TOKEN")
+	}
 }
 
 func (c *Config) addLegacy(path string) error {

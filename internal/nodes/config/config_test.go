@@ -140,6 +140,15 @@ func TestWhatHasNoEffectIsSaid(t *testing.T) {
 	}
 }
 
+func TestASessionTokenGoesWithItsKey(t *testing.T) {
+	for key, want := range (pairs{"": "token", "another": ""}) {
+		c, err := load(t, nil, pairs{"AWS_ACCESS_KEY_ID": key}, pairs{userFile: "AWS_ACCESS_KEY_ID=key\nAWS_SECURITY_TOKEN=token"})
+		if err != nil || c.Get("AWS_SESSION_TOKEN") != want {
+			t.Errorf("with %q in the environment: got %v, %v", key, c, err)
+		}
+	}
+}
+
 func TestTheUserFollowsThePlatform(t *testing.T) {
 	c, err := load(t, nil, pairs{"GCP_ADMIN_USERNAME": "google"}, nil)
 	if err != nil || c.User("azure") != "capi" || c.User("aws") != "Administrator" || c.User("gcp") != "google" {

@@ -76,7 +76,7 @@ var variables = append([]variable{
 	{name: "VSPHERE_DISK_SIZE_GB", clean: amount},
 	{name: "VSPHERE_SERVER"},
 	{name: "VSPHERE_DATACENTER"},
-	{name: "VSPHERE_USER"},
+	{name: "VSPHERE_USER", alias: "VSPHERE_USERNAME"},
 	{name: "VSPHERE_PASSWORD", secret: true},
 
 	{name: "NUTANIX_WINDOWS_IMAGE"},

@@ -119,6 +119,7 @@ func (in Inputs) ec2Login(config *aws.FleetConfig) error {
 		return errors.New("only one of AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY is set: set both, or neither")
 	default:
 		config.Keys = keys
+		config.Keys.Token = in.Variable("AWS_SESSION_TOKEN")
 	}
 	return nil
 }

@@ -45,7 +45,8 @@ func findNutanix(ctx context.Context, in Inputs) (platform.Fleet, error) {
 	if _, err := in.anyLinuxWorker(&linux); err != nil {
 		return nil, err
 	}
-	config := nutanix.Config{Endpoint: in.prismEndpoint(ctx), Trust: in.trustBundles(ctx), Cluster: linux.Cluster.String(), CPUs: 2}
+	config := nutanix.Config{Endpoint: in.prismEndpoint(ctx), Trust: in.trustBundles(ctx), CPUs: 2}
+	config.Cluster = cmp.Or(in.Variable("NUTANIX_CLUSTER_UUID"), linux.Cluster.String())
 	if len(linux.Subnets) > 0 {
 		config.Subnet = linux.Subnets[0].String()
 	}

@@ -92,7 +92,7 @@ func (in Inputs) vspherePlace() (config vsphere.Config, _ error) {
 			config.Network = its.Networks[0]
 		}
 	}
-	config.Server, config.Datacenter, config.Folder, config.Datastore = at.Server, at.Datacenter, at.Folder, at.Datastore
+	config.Server, config.Datacenter, config.Folder, config.Datastore = at.Server, cmp.Or(in.Variable("VSPHERE_DATACENTER"), at.Datacenter), at.Folder, at.Datastore
 	// The installer leaves a double slash in the pool's path.
 	if at.ResourcePool != "" && in.Settings["cluster"] == "" {
 		config.ResourcePool = path.Clean(at.ResourcePool)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"os"
 	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -36,16 +35,11 @@ type login struct {
 	home     region
 }
 
-// Keys are an access key.
-type Keys struct{ ID, Secret string }
+// Keys are an access key. A temporary one has a Token.
+type Keys struct{ ID, Secret, Token string }
 
-// retrieve adds the environment's session token only to the environment's own key.
 func (k Keys) retrieve(context.Context) (sdk.Credentials, error) {
-	credentials := sdk.Credentials{AccessKeyID: k.ID, SecretAccessKey: k.Secret}
-	if k.ID == os.Getenv("AWS_ACCESS_KEY_ID") {
-		credentials.SessionToken = os.Getenv("AWS_SESSION_TOKEN")
-	}
-	return credentials, nil
+	return sdk.Credentials{AccessKeyID: k.ID, SecretAccessKey: k.Secret, SessionToken: k.Token}, nil
 }
 
 // region is EC2 in one region.

@@ -35,6 +35,17 @@ func TestTextIsTakenUpToEachLimitAndRefusedBeyondIt(t *testing.T) {
 	}
 }
 
+func TestWhatAnEditorDoesNotShowIsNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"a = 1\nb\u00a0= 2":        "file:2,2-3: Invalid character; Here is the invisible character U+00A0",
+		"a = <<-EOT \n${b}\nEOT\n": "file:1,5-6: Invalid heredoc; Nothing may follow",
+	} {
+		if _, diags := Parse([]byte(text), "file"); !strings.Contains(diags.Error(), want) {
+			t.Errorf("got %v, want %s", diags, want)
+		}
+	}
+}
+
 func TestAValueBeyondALimitIsRefused(t *testing.T) {
 	double := func(value cty.Value, times int) cty.Value {
 		for range times {

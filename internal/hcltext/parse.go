@@ -2,8 +2,11 @@
 package hcltext
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -49,6 +52,9 @@ func checkTokens(text []byte, name string) hcl.Diagnostics {
 	// operators has a count for the file, and one for each open bracket.
 	operators := []int{0}
 	for _, token := range tokens {
+		if diags := checkUnseen(text, token); diags.HasErrors() {
+			return diags
+		}
 		last := len(operators) - 1
 		switch token.Type {
 		case hclsyntax.TokenOBrace, hclsyntax.TokenTemplateInterp:
@@ -81,6 +87,21 @@ func checkTokens(text []byte, name string) hcl.Diagnostics {
 	return nil
 }
 
+// checkUnseen names the characters that an editor does not show, of which the library says only that they are wrong.
+func checkUnseen(text []byte, token hclsyntax.Token) hcl.Diagnostics {
+	switch char, _ := utf8.DecodeRune(token.Bytes); {
+	case token.Type == hclsyntax.TokenInvalid && !unicode.IsPrint(char):
+		return problem("Invalid character", token.Range, "Here is the invisible character %U, as copying from a web page or a terminal leaves. Type the line again.", char)
+	case token.Type == hclsyntax.TokenLessThan && bytes.HasPrefix(text[token.Range.Start.Byte:], []byte("<<")):
+		return problem("Invalid heredoc", token.Range, "Nothing may follow <<NAME on its line, not even a space.")
+	}
+	return nil
+}
+
 func beyond(at hcl.Range, format string, args ...any) hcl.Diagnostics {
-	return hcl.Diagnostics{{Severity: hcl.DiagError, Summary: "Beyond a limit", Detail: fmt.Sprintf(format, args...), Subject: &at}}
+	return problem("Beyond a limit", at, format, args...)
+}
+
+func problem(summary string, at hcl.Range, format string, args ...any) hcl.Diagnostics {
+	return hcl.Diagnostics{{Severity: hcl.DiagError, Summary: summary, Detail: fmt.Sprintf(format, args...), Subject: &at}}
 }

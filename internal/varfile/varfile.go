@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	hcljson "github.com/hashicorp/hcl/v2/json"
@@ -38,6 +40,10 @@ func Read(path string) (map[string]string, error) {
 }
 
 func parse(text []byte, path string) (map[string]string, error) {
+	if len(bytes.TrimSpace(text)) == 0 {
+		// A failed export must not turn into a build with the defaults.
+		return nil, fmt.Errorf("%s: it is empty. For a file without settings, write {}", path)
+	}
 	body, err := parseBody(text, path)
 	if err != nil {
 		return nil, err
@@ -69,9 +75,9 @@ func parse(text []byte, path string) (map[string]string, error) {
 	return typed, nil
 }
 
-// parseBody goes by the content, since a pipe has no extension.
+// parseBody also goes by the content, since a pipe has no extension.
 func parseBody(text []byte, path string) (hcl.Body, error) {
-	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+	if !strings.EqualFold(filepath.Ext(path), ".json") && !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		body, diags := hcltext.Parse(text, path)
 		if diags.HasErrors() {
 			return nil, diags

@@ -51,6 +51,7 @@ func TestBothFormsReadTheSameHoweverTheyWereSaved(t *testing.T) {
 func TestMistakesNameTheirPlaceAndNoValue(t *testing.T) {
 	for text, want := range map[string]string{
 		"a = 1\nb = hunter2":                  "vars:2,5-12: Variables not allowed",
+		"\ufeff\r\n":                          "it is empty",
 		`a = "hunter2\k"`:                     `write \\ or /`,
 		"a = \"hunter2\"\na = 2":              "already set",
 		`{"a": "hunter2", "a": 2}`:            "already",
@@ -66,6 +67,12 @@ func TestMistakesNameTheirPlaceAndNoValue(t *testing.T) {
 		if _, err := read(t, text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%.30q: got %v, want %s", text, err, want)
 		}
+	}
+}
+
+func TestAFileNamedJSONIsHeldToIt(t *testing.T) {
+	if _, err := parse([]byte("// mine\n{}"), "vars.JSON"); err == nil || !strings.Contains(err.Error(), "JSON has no comments") {
+		t.Error(err)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/kubenode/packer-plugin-kubenode/internal/agent/scrub"
 	"github.com/kubenode/packer-plugin-kubenode/internal/fetch"
 	"github.com/kubenode/packer-plugin-kubenode/internal/job"
 )
@@ -24,17 +25,4 @@ func (w *worker) newClient() (*fetch.Client, error) {
 	return client, client.UseMirror(mirror)
 }
 
-// eraseLogin overwrites the file first, since an image keeps the blocks of a deleted one.
-func (w *worker) eraseLogin() error {
-	file, err := os.OpenFile(filepath.Join(w.Home, job.LoginName), os.O_WRONLY, 0)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	info, err := file.Stat()
-	if err == nil {
-		_, err = file.Write(make([]byte, info.Size()))
-	}
-	return errors.Join(err, file.Sync(), file.Close(), os.Remove(file.Name()))
-}
+func (w *worker) eraseLogin() error { return scrub.RemoveAll(filepath.Join(w.Home, job.LoginName)) }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/agent/machine"
+	"github.com/kubenode/packer-plugin-kubenode/internal/agent/scrub"
 	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
 )
 
@@ -38,7 +39,7 @@ func (g *Guest) runScript(ctx context.Context, r scriptRun) (machine.Exit, error
 	if err != nil {
 		return machine.Exit{}, err
 	}
-	defer os.RemoveAll(dir)
+	defer scrub.RemoveAll(dir)
 	content := r.Content
 	if !strings.HasPrefix(content, "#!") {
 		content = "#!/bin/sh -e\n" + content

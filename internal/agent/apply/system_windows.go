@@ -3,10 +3,10 @@ package apply
 import (
 	"context"
 	"maps"
-	"os"
 	"strings"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/agent/machine"
+	"github.com/kubenode/packer-plugin-kubenode/internal/agent/scrub"
 	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
 	"github.com/kubenode/packer-plugin-kubenode/scripts"
 )
@@ -49,7 +49,7 @@ func (g *Guest) runScript(ctx context.Context, r scriptRun) (machine.Exit, error
 		parameters["Check"] = true
 	}
 	args, dir, err := machine.PowerShell(r.Content, parameters)
-	defer os.RemoveAll(dir)
+	defer scrub.RemoveAll(dir)
 	if err != nil {
 		return machine.Exit{}, err
 	}

@@ -2,6 +2,7 @@ package machine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -9,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/kubenode/packer-plugin-kubenode/internal/agent/scrub"
 )
 
 // isolate gives the program a process group, so that a timeout also ends its children.
@@ -65,7 +68,7 @@ func (Machine) Leave(ctx context.Context, _ string, stayOn bool) error {
 	if filepath.Base(Scratch()) != "kubenode-build" {
 		return fmt.Errorf("refusing to remove %s, which is not the agent's own folder", Scratch())
 	}
-	if err := os.RemoveAll(Scratch()); err != nil {
+	if err := errors.Join(scrub.Records(Scratch()), os.RemoveAll(Scratch())); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/kubenode/packer-plugin-kubenode/internal/agent/scrub"
 )
 
 const (
@@ -76,7 +78,7 @@ func (p Process) Run(ctx context.Context) (Exit, error) {
 	if err != nil {
 		return Exit{}, err
 	}
-	defer os.Remove(output.Name())
+	defer scrub.RemoveAll(output.Name())
 	defer output.Close()
 	follower, err := os.Open(output.Name())
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/windows/svc"
 	"golang.org/x/sys/windows/svc/mgr"
 
+	"github.com/kubenode/packer-plugin-kubenode/internal/agent/scrub"
 	"github.com/kubenode/packer-plugin-kubenode/internal/wait"
 	"github.com/kubenode/packer-plugin-kubenode/scripts"
 )
@@ -111,6 +112,9 @@ func startLeaving(ctx context.Context, user string, stayOn bool) error {
 	}
 	defer service.Close()
 	if err := service.Delete(); err != nil {
+		return err
+	}
+	if err := scrub.Records(Scratch()); err != nil {
 		return err
 	}
 	args, _, err := PowerShell(scripts.Windows("Complete-Seal.ps1"),

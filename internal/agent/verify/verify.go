@@ -16,6 +16,7 @@ import (
 	"github.com/goss-org/goss/util"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/agent/apply"
+	"github.com/kubenode/packer-plugin-kubenode/internal/agent/scrub"
 	"github.com/kubenode/packer-plugin-kubenode/internal/job"
 	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
 )
@@ -48,7 +49,7 @@ func runSpec(home string, spec plan.Spec, agent string) ([]job.Check, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
+	defer scrub.RemoveAll(dir)
 	vars := map[string]string{"agent": agent}
 	maps.Copy(vars, spec.Vars)
 	inline, err := json.Marshal(vars)

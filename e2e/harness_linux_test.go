@@ -159,24 +159,3 @@ func (b *build) leftNothingTemporary() {
 		}
 	}
 }
-
-// wantHidden searches the output, Packer's log and every other file that the build left.
-func (b *build) wantHidden(secrets ...string) {
-	b.t.Helper()
-	texts := map[string]string{"the output": b.output}
-	must(b.t, filepath.WalkDir(b.dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		text, err := os.ReadFile(path)
-		texts[path] = string(text)
-		return err
-	}))
-	for where, text := range texts {
-		for _, secret := range secrets {
-			if strings.Contains(text, secret) {
-				b.t.Errorf("%s holds the secret %q", where, secret)
-			}
-		}
-	}
-}

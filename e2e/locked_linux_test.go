@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubenode/packer-plugin-kubenode/internal/artifact"
 	"github.com/kubenode/packer-plugin-kubenode/internal/lock"
 	"github.com/kubenode/packer-plugin-kubenode/internal/manifest"
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
@@ -18,9 +17,8 @@ import (
 )
 
 const (
-	lockName       = "azure-vhd-windows-2022.lock.json"
-	bundleName     = "azure-vhd-windows-2022.bundle.tar"
-	mirrorPassword = "a-password-of-the-mirror"
+	lockName   = "azure-vhd-windows-2022.lock.json"
+	bundleName = "azure-vhd-windows-2022.bundle.tar"
 	// With OpenSSH from an archive, the build needs nothing from Windows Update.
 	openSSHArchive = "https://github.com/PowerShell/Win32-OpenSSH/releases/download/v9.8.3.0p2-Preview/OpenSSH-Win64.zip"
 )
@@ -37,6 +35,7 @@ func (b *build) elsewhere(verb string, args ...string) error {
 	cmd := b.Command(b.t.Context(), b.program, args...)
 	cmd.Args[1], cmd.Dir = verb, b.dir
 	cmd.Env = append(cmd.Env, "KUBENODE_CACHE_DIR="+b.t.TempDir())
+	cmd.Env = append(cmd.Env, b.env...)
 	out, err := cmd.CombinedOutput()
 	b.output = string(out)
 	b.t.Log("\n" + b.output)
@@ -101,23 +100,30 @@ func TestWithTheMirrorStoppedABundledBuildPasses(t *testing.T) {
 	}
 }
 
-func TestALockedBuildPassesThroughAPrivateMirror(t *testing.T) {
+func TestALockedBuildPassesThroughAPrivateMirrorAndShowsNoSecret(t *testing.T) {
 	tools.OnlyInFull(t)
 	t.Parallel()
-	b := lockable(t)
-	must(t, b.elsewhere("lock"))
-	private := b.Mirror.Private("robot", mirrorPassword)
-	defer private.Close()
-	// Only the private door stays open.
-	b.Mirror.Server.Close()
-
-	b.args = []string{"--lock", lockName, "--set", "mirror=" + private.URL, "--set", "mirror_ca=" + private.Authority}
-	b.env = []string{artifact.UsernameVariable + "=robot", artifact.PasswordVariable + "=" + mirrorPassword}
+	b := withSecrets(t)
+	must(t, b.elsewhere("lock", b.args...))
+	before := b.output
+	b.throughPrivateMirror()
+	for _, verb := range []string{"plan", "settings"} {
+		must(t, b.elsewhere(verb, b.args...))
+		before += b.output
+	}
+	b.args = append(b.args, "--lock", lockName)
 	b.wantHeldToItsLock(b.succeeds())
-	b.wantHidden(mirrorPassword)
-	for path, content := range b.capturedDisk().Files {
-		if bytes.Contains(content, []byte(mirrorPassword)) {
-			t.Errorf("the image's %s holds the mirror's password", path)
+	b.output += before
+
+	disk := b.capturedDisk()
+	for _, found := range searchDisk(disk, b.wantPlantedHidden()...) {
+		t.Errorf("in the image, %s", found)
+	}
+	// What is no secret must be found, in each kind of place.
+	found := strings.Join(append(b.search(team), searchDisk(disk, `C:\k\kubelet-host.exe`, "sandbox")...), "\n")
+	for _, want := range []string{"the output holds " + team, "the registry holds", "config.toml holds"} {
+		if !strings.Contains(found, want) {
+			t.Errorf("the search should say %q, and says:\n%s", want, found)
 		}
 	}
 }

@@ -120,8 +120,8 @@ func TestALockedBuildPassesThroughAPrivateMirrorAndShowsNoSecret(t *testing.T) {
 		t.Errorf("in the image, %s", found)
 	}
 	// What is no secret must be found, in each kind of place.
-	found := strings.Join(append(b.search(team), searchDisk(disk, `C:\k\kubelet-host.exe`, "sandbox")...), "\n")
-	for _, want := range []string{"the output holds " + team, "the registry holds", "config.toml holds"} {
+	found := strings.Join(append(b.search(plantedTeam), searchDisk(disk, `C:\k\kubelet-host.exe`, "sandbox")...), "\n")
+	for _, want := range []string{"the output holds " + plantedTeam, "the registry holds", "config.toml holds"} {
 		if !strings.Contains(found, want) {
 			t.Errorf("the search should say %q, and says:\n%s", want, found)
 		}

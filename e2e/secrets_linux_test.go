@@ -19,13 +19,13 @@ import (
 )
 
 const (
-	mirrorPassword = "of/the+mirror@4Rw"
-	proxyPassword  = "of/the+proxy@7Kq"
-	signature      = "of/a+signed/url9Zx="
-	licence        = "of+a=setting@2Vm"
-	token          = "of/a+variable@5Jd"
-	// team is no secret, and comes the same way as the token.
-	team = "a-team-in-plain-sight"
+	mirrorPassword   = "of/the+mirror@4Rw"
+	proxyPassword    = "of/the+proxy@7Kq"
+	plantedSignature = "of/a+signed/url9Zx="
+	plantedLicence   = "of+a=setting@2Vm"
+	plantedToken     = "of/a+variable@5Jd"
+	// plantedTeam is no secret, and comes the same way as the token.
+	plantedTeam = "a-team-in-plain-sight"
 )
 
 // withSecrets is a lockable build whose recipe prints what it is given, by var file and by environment.
@@ -35,12 +35,12 @@ func withSecrets(t *testing.T) *build {
 		"ssh_source_url": openSSHArchive, "skip_boot_test": "true",
 	}})
 	// The lab's mirror is on loopback, which no proxy is asked for.
-	text, err := json.Marshal(map[string]string{"licence": licence, "https_proxy": "http://builder:" + url.QueryEscape(proxyPassword) + "@127.0.0.1:1"})
+	text, err := json.Marshal(map[string]string{"licence": plantedLicence, "https_proxy": "http://builder:" + url.QueryEscape(proxyPassword) + "@127.0.0.1:1"})
 	must(t, err)
 	varFile := filepath.Join(t.TempDir(), "secrets.json")
 	must(t, os.WriteFile(varFile, text, 0o600))
-	b.args = []string{"--var-file", varFile, "--set", "ssh_source_url=" + openSSHArchive + "?sp=r&sig=" + url.QueryEscape(signature)}
-	b.env = []string{"PLANTED_TOKEN=" + token, "PLANTED_TEAM=" + team}
+	b.args = []string{"--var-file", varFile, "--set", "ssh_source_url=" + openSSHArchive + "?sp=r&sig=" + url.QueryEscape(plantedSignature)}
+	b.env = []string{"PLANTED_TOKEN=" + plantedToken, "PLANTED_TEAM=" + plantedTeam}
 	return b
 }
 
@@ -56,7 +56,7 @@ func (b *build) throughPrivateMirror() {
 // wantPlantedHidden returns the secrets. The script must have printed them, for their absence to mean anything.
 func (b *build) wantPlantedHidden() []string {
 	b.t.Helper()
-	planted := append(b.Cloud.Secrets(), mirrorPassword, proxyPassword, signature, licence, token, (<-b.Guest()).Password)
+	planted := append(b.Cloud.Secrets(), mirrorPassword, proxyPassword, plantedSignature, plantedLicence, plantedToken, (<-b.Guest()).Password)
 	b.wantOutput("plain: <sensitive>", "plain: builder:<sensitive>", "escaped: <sensitive>", "basic: ", "command: ")
 	b.wantHidden(planted...)
 	if found := b.search("careless"); !slices.Contains(found, "packer.log holds careless") {

@@ -53,6 +53,13 @@ func TestMistakesInAPlatformBlock(t *testing.T) {
 	}
 }
 
+func TestASecretInAPlatformBlockIsRefusedWithoutASourceToo(t *testing.T) {
+	out, err := kubenode("plan", saved(t, "node.hcl", "os = \"linux\"\nplatform \"azure\" { client_secret = \"hunter2\" }"), "--on", "azure-sig")
+	if err == nil || !strings.Contains(err.Error(), "client_secret is secret") {
+		t.Error(err, out)
+	}
+}
+
 func TestTheBuilderTakesTheTemplatesSettingOverTheRecipes(t *testing.T) {
 	path := saved(t, "node.hcl", "from = \"debian-12\"\nplatform \"aws\" { allowed_addresses = [\"0.0.0.0/0\"] }")
 	prepare := func(given map[string]any) error {

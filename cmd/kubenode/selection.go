@@ -92,6 +92,9 @@ func (s *selection) plan(image string) (p planned, err error) {
 			return p, err
 		}
 		p.config, err = drivers.Configure(on, p.platform)
+	} else if len(p.plan.Platform) > 0 {
+		// The plan would show a secret among them all the same.
+		_, err = drivers.Over(on, p.plan, nil)
 	}
 	return p, err
 }

@@ -53,7 +53,8 @@ func (s *scope) settleSecrets(p *plan.Plan) (diags hcl.Diagnostics) {
 	for _, attribute := range inFileOrder(s.recipe.platforms[s.target.Platform]) {
 		if text := p.Platform[attribute.Name]; s.secrets.FoundIn(text) {
 			diags = append(diags, problem(&attribute.NameRange,
-				"%s holds a secret, and these settings become names and tags that the whole account can read. Give a login in the platform's own environment variables.",
+				"%s holds a secret, and these settings become names and tags that the whole account can read. "+
+					"Give a login in the platform's own environment variables. If it is no secret, end its variable's name in _ID or _NAME.",
 				attribute.Name)...)
 		}
 	}

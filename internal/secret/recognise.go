@@ -10,7 +10,7 @@ import (
 var (
 	secretName = regexp.MustCompile(`(?i)(password|passwd|passphrase|secret|token|credential|apikey)|(^|[^a-z])(pass|pat|sas|key)([^a-z]|$)`)
 	// publicName says where a secret is, or which.
-	publicName = regexp.MustCompile(`(?i)public|authorized|_(file|path|dir|name|id|arn|url|uri)$`)
+	publicName = regexp.MustCompile(`(?i)public|authorized|kms|_(file|path|dir|name|id|arn|url|uri)$`)
 )
 
 // Named tells whether an environment variable's name says that it holds a secret.

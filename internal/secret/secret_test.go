@@ -43,7 +43,7 @@ func TestRedactJSONKeepsKeysNumbersAndSyntax(t *testing.T) {
 func TestNamed(t *testing.T) {
 	for want, names := range map[bool]string{
 		true:  "PGPASSWORD db_pass GITHUB_TOKEN AWS_SECRET_ACCESS_KEY LICENSE_KEY ARTIFACT_SAS AZDO_PAT ApiKey",
-		false: "PATH PWD KEYBOARD BYPASS SSH_PUBLIC_KEY KMS_KEY_ID AZURE_FEDERATED_TOKEN_FILE KEY_NAME AWS_REGION",
+		false: "PATH PWD KEYBOARD BYPASS SSH_PUBLIC_KEY KMS_KEY GPG_KEY_ID AZURE_FEDERATED_TOKEN_FILE KEY_NAME AWS_REGION",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			if Named(name) != want {

@@ -33,6 +33,7 @@ type benchmark struct {
 var rounds = [][]benchmark{
 	{{[]string{"plan_ms"}, measurePlan}},
 	{{[]string{"upload_vs_packer", "upload_of_limit"}, measureUpload}},
+	{{[]string{"nodes_50_vs_1"}, measureNodes}},
 	{{[]string{"overlap"}, measureOverlap}},
 	{{[]string{"prepare_vs_ansible"}, measureAnsible}},
 	{{[]string{"windows_requests"}, measureRequests}, {[]string{"peak_rss_mib"}, measureMemory}},

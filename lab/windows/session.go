@@ -111,7 +111,8 @@ func (s *session) exchange(ctx context.Context, request control.Request, std str
 	go func() {
 		// A process need not read its input, and the loop below notices a lost connection.
 		if std.stdin != nil {
-			_, _ = io.Copy(conn.Writer(control.Stdin), std.stdin)
+			// Each frame costs several calls of the wineserver, so one takes a whole WinRM envelope.
+			_, _ = io.CopyBuffer(conn.Writer(control.Stdin), std.stdin, make([]byte, 512<<10))
 		}
 		_ = conn.Send(control.StdinEnd, nil)
 	}()

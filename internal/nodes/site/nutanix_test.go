@@ -33,6 +33,7 @@ func TestNutanixResolution(t *testing.T) {
 		"a manifest":           {change: withManifest(target.Nutanix, built, nil), want: texts{"boot_type": "uefi", "first_boot": "cloudbase-init"}},
 		"without cloudbase":    {change: withManifest(target.Nutanix, built, map[string]any{"cloudbase_init": false}), want: texts{"first_boot": "sysprep"}},
 		"an unknown boot":      {settings: texts{"first_boot": "ignition"}, wantError: "sysprep or cloudbase-init"},
+		"another cluster":      {variables: texts{"NUTANIX_CLUSTER_UUID": "00061de6-0000-4000-8000-000000000002"}, wantError: "no subnet of other"},
 		"a small disk":         {variables: texts{"NUTANIX_DISK_SIZE_GB": "10"}, wantError: "at least 40"},
 		"no Machines":          {change: withoutMachines, variables: texts{"NUTANIX_WINDOWS_IMAGE": "windows-2022"}, wantError: "--set cluster="},
 		"no Secret":            {change: withoutSecrets, wantError: "Set NUTANIX_USERNAME"},

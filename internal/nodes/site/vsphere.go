@@ -108,7 +108,7 @@ func (in Inputs) vspherePlace() (config vsphere.Config, _ error) {
 
 // vsphereLogin takes from the cluster only the login that it keeps for that very server.
 func (in Inputs) vsphereLogin(ctx context.Context, config *vsphere.Config) error {
-	user := cmp.Or(in.Settings["vcenter_username"], in.Variable("VSPHERE_USER"), in.Variable("VSPHERE_USERNAME"))
+	user := cmp.Or(in.Settings["vcenter_username"], in.Variable("VSPHERE_USER"))
 	password := cmp.Or(in.Settings["vcenter_password"], in.Variable("VSPHERE_PASSWORD"))
 	server, err := url.Parse("https://" + strings.TrimPrefix(config.Server, "https://"))
 	switch {

@@ -39,6 +39,7 @@ func TestVSphereResolution(t *testing.T) {
 		"a manifest":          {change: withManifest(target.OVA, built, nil), want: texts{"vsphere_template": built.ID, "first_boot": "cloudbase-init"}},
 		"without cloudbase":   {change: withManifest(target.OVA, built, map[string]any{"cloudbase_init": false}), want: texts{"first_boot": "sysprep"}},
 		"only an OVA":         {change: withManifest(target.OVA, platform.Image{ID: "a.ova"}, nil), wantError: "deploy its OVA"},
+		"another datacenter":  {variables: texts{"VSPHERE_DATACENTER": "DC9"}, wantError: "DC9"},
 		"a small disk":        {variables: texts{"VSPHERE_DISK_SIZE_GB": "1"}, wantError: "cannot shrink"},
 		"one address for all": {settings: texts{"ip_address": "127.0.0.9/24"}, wantError: "ip_address is for builds"},
 		"no Machines":         {change: failureDomain, variables: texts{"VSPHERE_WINDOWS_TEMPLATE": "windows-2022"}, want: texts{"network": vsphere.Network}},

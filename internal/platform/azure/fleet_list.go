@@ -50,7 +50,8 @@ func (f *Fleet) Workers(ctx context.Context, batch platform.Batch) (workers []pl
 			group.Go(func() error {
 				vm, err := f.readMachine(ctx, workers[i].Name)
 				if vm != nil && owns(batch, workers[i].Name, vm.Tags) {
-					workers[i].ID = pointer.Value(vm.ID)
+					// Azure's DNS knows each VM of a network by its host name.
+					workers[i].ID, workers[i].DNSName = pointer.Value(vm.ID), workers[i].Name
 					workers[i].Complete = workers[i].Address != "" && isRunning(vm) && bootstrapState(vm) == provisioned
 				}
 				return err

@@ -60,7 +60,7 @@ func (f *Fleet) Start(ctx context.Context, spec platform.WorkerSpec) (_ platform
 	if err != nil {
 		return platform.Worker{}, err
 	}
-	return platform.Worker{Name: spec.Name, Index: spec.Index, ID: pointer.Value(vm.ID), Address: privateAddress(nic), Complete: true}, nil
+	return platform.Worker{Name: spec.Name, Index: spec.Index, ID: pointer.Value(vm.ID), Address: privateAddress(nic), DNSName: spec.Name, Complete: true}, nil
 }
 
 func settled(state string) bool {

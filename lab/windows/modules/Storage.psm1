@@ -13,6 +13,18 @@ function Get-Partition {
     CallStandIn $PSCmdlet
 }
 
+function Get-PartitionSupportedSize {
+    [CmdletBinding()]
+    param([Parameter(Mandatory)] [char] $DriveLetter)
+    CallStandIn $PSCmdlet
+}
+
+function Resize-Partition {
+    [CmdletBinding()]
+    param([Parameter(Mandatory)] [char] $DriveLetter, [Parameter(Mandatory)] [uint64] $Size)
+    CallStandIn $PSCmdlet
+}
+
 function Remove-Partition {
     [CmdletBinding(SupportsShouldProcess, ConfirmImpact = 'High')]
     param(

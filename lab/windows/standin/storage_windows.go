@@ -13,11 +13,15 @@ func init() {
 	programs["reagentc"] = reagentc
 	cmdlets["Get-Disk"] = stateful(getDisk)
 	cmdlets["Get-Partition"] = stateful(getPartition)
+	cmdlets["Get-PartitionSupportedSize"] = stateful(getSupportedSize)
+	cmdlets["Resize-Partition"] = stateful(resizePartition)
 	cmdlets["Remove-Partition"] = stateful(removePartition)
 }
 
 // The stock image's one disk: a system partition, C:, and a mebibyte at either end.
 const stockDisk, systemPartition, margin = 30 << 30, 500 << 20, 1 << 20
+
+const stockVolume = stockDisk - systemPartition - 2*margin
 
 // firstBehind is the number of the partition that follows C:.
 const firstBehind = 3
@@ -46,7 +50,7 @@ func getPartition(s *state.System, p partitionQuery, r *reply) error {
 		}
 		stock := []state.Partition{
 			{Size: systemPartition, GptType: "{c12a7328-f81f-11d2-ba4b-00a0c93ec93b}"},
-			{Size: stockDisk - systemPartition - 2*margin + disk.Taken, GptType: "{ebd0a0a2-b9e5-4433-87c0-68b6b72699c7}"},
+			{Size: stockVolume + disk.Taken, GptType: "{ebd0a0a2-b9e5-4433-87c0-68b6b72699c7}"},
 		}
 		offset := int64(margin)
 		for i, partition := range append(stock, disk.Behind...) {
@@ -65,6 +69,43 @@ func getPartition(s *state.System, p partitionQuery, r *reply) error {
 				r.write(shown)
 			}
 			offset += partition.Size
+		}
+		return nil
+	})
+}
+
+// largestVolume is how far C: can grow: not at all while a partition follows it.
+func largestVolume(disk *state.DiskSpace) int64 {
+	if len(disk.Behind) > 0 {
+		return stockVolume + disk.Taken
+	}
+	return stockVolume + disk.Gained
+}
+
+func getSupportedSize(s *state.System, p struct{ DriveLetter string }, r *reply) error {
+	if !strings.EqualFold(p.DriveLetter, "C") {
+		return notModelled("another drive than C:")
+	}
+	return state.Part(s, state.DiskPart, func(disk *state.DiskSpace) error {
+		r.write(object{"SizeMax": largestVolume(disk)})
+		return nil
+	})
+}
+
+type resizeRequest struct {
+	DriveLetter string
+	Size        int64
+}
+
+func resizePartition(s *state.System, p resizeRequest, r *reply) error {
+	return state.Part(s, state.DiskPart, func(disk *state.DiskSpace) error {
+		switch {
+		case !strings.EqualFold(p.DriveLetter, "C") || p.Size < stockVolume+disk.Taken:
+			return notModelled("shrinking, or another drive than C:")
+		case p.Size == stockVolume+disk.Taken || p.Size > largestVolume(disk):
+			r.fail("NotSpecified", "Size Not Supported")
+		default:
+			disk.Taken = p.Size - stockVolume
 		}
 		return nil
 	})

@@ -1,0 +1,135 @@
+package site_test
+
+import (
+	"bytes"
+	"context"
+	"crypto/ed25519"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/kubenode/packer-plugin-kubenode/internal/bootstrap"
+	"github.com/kubenode/packer-plugin-kubenode/internal/wait"
+	"github.com/kubenode/packer-plugin-kubenode/lab/azure"
+	"github.com/kubenode/packer-plugin-kubenode/lab/cloud"
+	"github.com/kubenode/packer-plugin-kubenode/lab/guest"
+	"github.com/kubenode/packer-plugin-kubenode/lab/node"
+	"github.com/kubenode/packer-plugin-kubenode/lab/nutanix"
+	"github.com/kubenode/packer-plugin-kubenode/lab/tools"
+	"github.com/kubenode/packer-plugin-kubenode/lab/vsphere"
+	"github.com/kubenode/packer-plugin-kubenode/lab/windows"
+	"github.com/kubenode/packer-plugin-kubenode/lab/windows/state"
+)
+
+const grownGiB = 8
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// stockGuest starts a Windows whose disk is larger than its volume.
+func stockGuest(ctx context.Context, spec guest.Spec) (*windows.Machine, error) {
+	m, err := windows.Start(ctx, spec, windows.Options{})
+	if err != nil {
+		return nil, err
+	}
+	now, err := m.State()
+	if err == nil {
+		err = state.Part(&now.System, state.DiskPart, func(disk *state.DiskSpace) error { disk.Gained = grownGiB << 30; return nil })
+	}
+	if err == nil {
+		err = now.Save(m.Path(state.File))
+	}
+	return m, err
+}
+
+func TestTheBootstrapRunsOnStockImages(t *testing.T) {
+	tools.OnlyInFull(t)
+	tools.Need(t, "wine")
+	t.Run("azure", func(t *testing.T) {
+		wantOperatorAdmitted(t, "azure", azure.StartSIG, texts{"AZURE_DISK_SIZE_GB": "128"}, stockGuest)
+	})
+	t.Run("vsphere", func(t *testing.T) { wantOperatorAdmitted(t, "vsphere", vsphere.Start, nil, stockGuest) })
+	t.Run("nutanix", func(t *testing.T) {
+		wantOperatorAdmitted(t, "nutanix", nutanix.Start, texts{"NUTANIX_WINDOWS_IMAGE": "windows-2022"}, stockGuest)
+	})
+}
+
+// Nutanix gives the same user data, on another channel.
+func TestTheBootstrapRunsOnAnOpenShiftImage(t *testing.T) {
+	tools.OnlyInFull(t)
+	built := node.Start(t, node.Options{Target: "ova", Set: texts{"flavor": "openshift", "vsphere_template": "windows-2022"}})
+	_, err := built.Prepare()
+	check(t, err)
+	_, err = built.Seal()
+	check(t, err)
+	var disk bytes.Buffer
+	check(t, built.WriteDisk(&disk))
+	wantOperatorAdmitted(t, "vsphere", vsphere.Start, texts{"VSPHERE_WINDOWS_TEMPLATE": vsphere.BuiltTemplate},
+		func(ctx context.Context, spec guest.Spec) (*windows.Machine, error) {
+			spec.Disk, spec.ExtraDiskGiB = &disk, grownGiB
+			return windows.Start(ctx, spec, windows.Options{})
+		})
+}
+
+func wantOperatorAdmitted(t *testing.T, platformName string, start cloud.Start, variables texts, boot func(context.Context, guest.Spec) (*windows.Machine, error)) {
+	var started atomic.Pointer[windows.Machine]
+	c := installOn(t, platformName, func(ctx context.Context, _ guest.Factory) (cloud.Cloud, error) {
+		return start(ctx, func(ctx context.Context, spec guest.Spec) (guest.Machine, error) {
+			m, err := boot(ctx, spec)
+			if m == nil {
+				return nil, err
+			}
+			started.Store(m)
+			return m, err
+		})
+	})
+	_, private, err := ed25519.GenerateKey(nil)
+	check(t, err)
+	key, err := ssh.NewSignerFromKey(private)
+	check(t, err)
+	spec := workerOf(t, "winc", 0)
+	spec.User = "Administrator"
+	spec.Bootstrap, err = bootstrap.Worker(bootstrap.WorkerSettings{
+		HostName: spec.Name, User: spec.User, Password: spec.Password, AuthorizedKey: string(ssh.MarshalAuthorizedKey(key.PublicKey())),
+	})
+	check(t, err)
+	_, err = c.fleet(t, resolution{variables: variables, settings: texts{"poll_interval": "500ms"}}).Start(t.Context(), spec)
+	check(t, err)
+
+	m := started.Load()
+	err = wait.Until(t.Context(), 10*time.Minute, time.Second, func() (bool, error) {
+		client, err := ssh.Dial("tcp", m.SSHAddress(), &ssh.ClientConfig{
+			User: spec.User, Auth: []ssh.AuthMethod{ssh.PublicKeys(key)}, HostKeyCallback: ssh.InsecureIgnoreHostKey(), Timeout: time.Minute,
+		})
+		return err == nil && client.Close() == nil, nil
+	})
+	if err != nil {
+		log, _ := os.ReadFile(m.Path(`C:\Windows\Temp\kubenode-worker.log`))
+		t.Fatalf("the operator does not get in: %v\n%s", err, log)
+	}
+	now, err := m.State()
+	check(t, err)
+	if account := now.Account(spec.User); account.Password != spec.Password {
+		t.Errorf("the account is %+v", account)
+	}
+	check(t, state.Part(&now.System, state.DiskPart, func(disk *state.DiskSpace) error {
+		// A Windows that was installed from an ISO has a recovery partition in the way.
+		if grown := disk.Taken == grownGiB<<30; grown != (len(disk.Behind) == 0) {
+			t.Errorf("C: has grown by %d bytes, before the partitions %+v", disk.Taken, disk.Behind)
+		}
+		return nil
+	}))
+	for _, path := range []string{`C:\Windows\Temp\kubenode-worker.ps1`, `C:\Windows\Temp\kubenode-first-boot\script.ps1`, `C:\Windows\Panther\unattend.xml`} {
+		if text, _ := os.ReadFile(m.Path(path)); strings.Contains(string(text), "FromBase64String") {
+			t.Errorf("the bootstrap is left in %s", path)
+		}
+	}
+}

@@ -51,6 +51,7 @@ func (f *Fleet) ensureClone(ctx context.Context, s *session, spec platform.Worke
 	if err != nil {
 		return vm, err
 	}
+	refusals := 0
 	err = s.step(ctx, "cloning the template", func(ctx context.Context) error {
 		return wait.Poll(ctx, s.config.PollInterval, func() (bool, error) {
 			holder, err := s.holderOf(ctx, spec, p)
@@ -60,7 +61,7 @@ func (f *Fleet) ensureClone(ctx context.Context, s *session, spec platform.Worke
 			}
 			if err != nil {
 				// The name may have been taken by our own request, whose reply was lost.
-				if fault.Is(err, &types.DuplicateName{}) {
+				if refusals++; refusals < attempts && fault.Is(err, &types.DuplicateName{}) {
 					return false, nil
 				}
 				return true, err

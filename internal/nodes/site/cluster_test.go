@@ -8,30 +8,22 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/manifest"
 	"github.com/kubenode/packer-plugin-kubenode/internal/nodes/site"
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
-	"github.com/kubenode/packer-plugin-kubenode/internal/progress"
 	"github.com/kubenode/packer-plugin-kubenode/internal/target"
 	"github.com/kubenode/packer-plugin-kubenode/lab/cloud"
 	"github.com/kubenode/packer-plugin-kubenode/lab/contract"
 	"github.com/kubenode/packer-plugin-kubenode/lab/contract/fleettest"
 	"github.com/kubenode/packer-plugin-kubenode/lab/guest"
 )
-
-type texts = map[string]string
-
-const clusterName = "lab-x7k2p"
 
 var base64Run = regexp.MustCompile(`[A-Za-z0-9+/]{200,}=*`)
 
@@ -64,7 +56,7 @@ func givenTo(guests *guest.Fakes, name string) (given string) {
 }
 
 // runWrapped runs the contract for a platform that wraps the bootstrap.
-func runWrapped(t *testing.T, platformName string, start cloud.Start, variables, noImage texts) {
+func runWrapped(t *testing.T, platformName string, start cloud.Start, variables, noImage vars) {
 	var guests guest.Fakes
 	contract.RunFleet(t, contract.FleetSubject{
 		Start: func(ctx context.Context, _ guest.Factory) (cloud.Cloud, error) { return start(ctx, guests.Start) },
@@ -73,92 +65,21 @@ func runWrapped(t *testing.T, platformName string, start cloud.Start, variables,
 	})
 }
 
-// labCluster is a cluster on a lab's cloud.
-type labCluster struct {
-	platformName string
-	cloud        cloud.Cloud
-	installed    cloud.Installation
-	guests       guest.Fakes
+// fakeCluster is one whose workers only remember what they were given.
+type fakeCluster struct {
+	labCluster
+	guests guest.Fakes
 }
 
-func installOn(t *testing.T, platformName string, start cloud.Start) *labCluster {
-	c := &labCluster{platformName: platformName}
-	var err error
-	if c.cloud, err = start(t.Context(), c.guests.Start); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := c.cloud.Close(); err != nil {
-			t.Error(err)
-		}
-	})
-	if c.installed, err = c.cloud.(cloud.Site).Install(t.Context(), clusterName); err != nil {
-		t.Fatal(err)
-	}
-	for name, value := range c.installed.Environment {
-		t.Setenv(name, value)
-	}
+func newFakeCluster(t *testing.T, platformName string, start cloud.Start) *fakeCluster {
+	c := new(fakeCluster)
+	c.labCluster = newLabCluster(t, platformName, start, c.guests.Start)
 	return c
 }
 
-// resolution is one way to call `kubenode nodes`, and what must come of it.
-type resolution struct {
-	variables, settings texts
-	version             string
-	change              func(*site.Inputs)
-	// want is a part of each of those described settings. Otherwise wantError is a part of the error.
-	want                texts
-	wantError, wantSaid string
-}
-
-func (c *labCluster) resolve(t *testing.T, r resolution) (_ platform.Fleet, described texts, said string, _ error) {
-	in := fleettest.Inputs(t, c.installed, r.variables)
-	maps.Copy(in.Settings, r.settings)
-	if r.version != "" {
-		in.Version, in.VersionGiven = r.version, true
-	}
-	var lines sync.Map
-	in.Report = &progress.Lines{Start: time.Now(), Print: func(line string) { lines.Store(line, true) }}
-	if r.change != nil {
-		r.change(&in)
-	}
-	fleet, err := site.Find(t.Context(), c.platformName, in)
-	if err == nil {
-		described, err = fleet.Resolve(t.Context())
-	}
-	for line := range lines.Range {
-		said += fmt.Sprintln(line)
-	}
-	return fleet, described, said, err
-}
-
-func (c *labCluster) wantResolutions(t *testing.T, cases map[string]resolution) {
-	for name, r := range cases {
-		t.Run(name, func(t *testing.T) {
-			_, described, said, err := c.resolve(t, r)
-			if (err != nil) != (r.wantError != "") || !strings.Contains(fmt.Sprint(err), r.wantError) {
-				t.Fatalf("got the error %v, want %q", err, r.wantError)
-			}
-			for setting, want := range r.want {
-				if !strings.Contains(described[setting], want) {
-					t.Errorf("%s is %q, want %q", setting, described[setting], want)
-				}
-			}
-			if !strings.Contains(said, r.wantSaid) {
-				t.Errorf("it said %q, want %q", said, r.wantSaid)
-			}
-			for _, secret := range c.cloud.Secrets() {
-				if strings.Contains(fmt.Sprint(described, said, err), secret) {
-					t.Errorf("a secret is in %v, %q or %v", described, said, err)
-				}
-			}
-		})
-	}
-}
-
-func (c *labCluster) fleet(t *testing.T, r resolution) platform.Fleet {
+func (c labCluster) fleet(t *testing.T, r resolution) platform.Fleet {
 	t.Helper()
-	fleet, _, _, err := c.resolve(t, r)
+	fleet, _, err := c.resolve(t, r)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -166,10 +87,10 @@ func (c *labCluster) fleet(t *testing.T, r resolution) platform.Fleet {
 }
 
 func workerOf(t *testing.T, batch string, index int) platform.WorkerSpec {
-	return contract.WorkerSpec(t, platform.Batch{Cluster: clusterName, Name: batch}, index)
+	return contract.WorkerSpec(t, platform.Batch{Cluster: "lab", Name: batch}, index)
 }
 
-func (c *labCluster) start(t *testing.T, r resolution, spec platform.WorkerSpec) platform.Worker {
+func (c *fakeCluster) start(t *testing.T, r resolution, spec platform.WorkerSpec) platform.Worker {
 	t.Helper()
 	worker, err := c.fleet(t, r).Start(t.Context(), spec)
 	if err != nil {
@@ -181,7 +102,7 @@ func (c *labCluster) start(t *testing.T, r resolution, spec platform.WorkerSpec)
 	return worker
 }
 
-func (c *labCluster) wantListed(t *testing.T, batch platform.Batch, want ...platform.Worker) {
+func (c labCluster) wantListed(t *testing.T, batch platform.Batch, want ...platform.Worker) {
 	t.Helper()
 	if got, err := c.fleet(t, resolution{}).Workers(t.Context(), batch); err != nil || !slices.Equal(got, want) {
 		t.Errorf("the workers are %+v, want %+v: %v", got, want, err)
@@ -189,7 +110,7 @@ func (c *labCluster) wantListed(t *testing.T, batch platform.Batch, want ...plat
 }
 
 // wantNoLookUps starts many workers side by side, none of which may repeat those operations of Resolve.
-func (c *labCluster) wantNoLookUps(t *testing.T, operations ...string) {
+func (c labCluster) wantNoLookUps(t *testing.T, operations ...string) {
 	const count = 12
 	fleet := c.fleet(t, resolution{})
 	before := len(c.cloud.Hooks().Calls())
@@ -218,7 +139,6 @@ func (c *labCluster) wantNoLookUps(t *testing.T, operations ...string) {
 
 func storeOf(in *site.Inputs) *fleettest.Store { return in.Store.(*fleettest.Store) }
 
-func withoutSecrets(in *site.Inputs)     { clear(storeOf(in).Secrets) }
 func withoutWindowsSets(in *site.Inputs) { in.Facts.WindowsSets = nil }
 func withoutMachines(in *site.Inputs) {
 	in.Facts.LinuxWorkers[0].ProviderSpec, in.Facts.WindowsSets = nil, nil

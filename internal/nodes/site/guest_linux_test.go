@@ -27,13 +27,6 @@ import (
 
 const grownGiB = 8
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // stockGuest starts a Windows whose disk is larger than its volume.
 func stockGuest(ctx context.Context, spec guest.Spec) (*windows.Machine, error) {
 	m, err := windows.Start(ctx, spec, windows.Options{})
@@ -54,55 +47,53 @@ func TestTheBootstrapRunsOnStockImages(t *testing.T) {
 	tools.OnlyInFull(t)
 	tools.Need(t, "wine")
 	t.Run("azure", func(t *testing.T) {
-		wantOperatorAdmitted(t, "azure", azure.StartSIG, texts{"AZURE_DISK_SIZE_GB": "128"}, stockGuest)
+		wantOperatorAdmitted(t, "azure", azure.StartSIG, vars{"AZURE_DISK_SIZE_GB": "128"}, stockGuest)
 	})
 	t.Run("vsphere", func(t *testing.T) { wantOperatorAdmitted(t, "vsphere", vsphere.Start, nil, stockGuest) })
 	t.Run("nutanix", func(t *testing.T) {
-		wantOperatorAdmitted(t, "nutanix", nutanix.Start, texts{"NUTANIX_WINDOWS_IMAGE": "windows-2022"}, stockGuest)
+		wantOperatorAdmitted(t, "nutanix", nutanix.Start, vars{"NUTANIX_WINDOWS_IMAGE": "windows-2022"}, stockGuest)
 	})
 }
 
 // Nutanix gives the same user data, on another channel.
 func TestTheBootstrapRunsOnAnOpenShiftImage(t *testing.T) {
 	tools.OnlyInFull(t)
-	built := node.Start(t, node.Options{Target: "ova", Set: texts{"flavor": "openshift", "vsphere_template": "windows-2022"}})
+	built := node.Start(t, node.Options{Target: "ova", Set: vars{"flavor": "openshift", "vsphere_template": "windows-2022"}})
 	_, err := built.Prepare()
-	check(t, err)
+	stopOn(t, err)
 	_, err = built.Seal()
-	check(t, err)
+	stopOn(t, err)
 	var disk bytes.Buffer
-	check(t, built.WriteDisk(&disk))
-	wantOperatorAdmitted(t, "vsphere", vsphere.Start, texts{"VSPHERE_WINDOWS_TEMPLATE": vsphere.BuiltTemplate},
+	stopOn(t, built.WriteDisk(&disk))
+	wantOperatorAdmitted(t, "vsphere", vsphere.Start, vars{"VSPHERE_WINDOWS_TEMPLATE": vsphere.BuiltTemplate},
 		func(ctx context.Context, spec guest.Spec) (*windows.Machine, error) {
 			spec.Disk, spec.ExtraDiskGiB = &disk, grownGiB
 			return windows.Start(ctx, spec, windows.Options{})
 		})
 }
 
-func wantOperatorAdmitted(t *testing.T, platformName string, start cloud.Start, variables texts, boot func(context.Context, guest.Spec) (*windows.Machine, error)) {
+func wantOperatorAdmitted(t *testing.T, platformName string, start cloud.Start, variables vars, boot func(context.Context, guest.Spec) (*windows.Machine, error)) {
 	var started atomic.Pointer[windows.Machine]
-	c := installOn(t, platformName, func(ctx context.Context, _ guest.Factory) (cloud.Cloud, error) {
-		return start(ctx, func(ctx context.Context, spec guest.Spec) (guest.Machine, error) {
-			m, err := boot(ctx, spec)
-			if m == nil {
-				return nil, err
-			}
-			started.Store(m)
-			return m, err
-		})
+	c := newLabCluster(t, platformName, start, func(ctx context.Context, spec guest.Spec) (guest.Machine, error) {
+		m, err := boot(ctx, spec)
+		if m == nil {
+			return nil, err
+		}
+		started.Store(m)
+		return m, err
 	})
 	_, private, err := ed25519.GenerateKey(nil)
-	check(t, err)
+	stopOn(t, err)
 	key, err := ssh.NewSignerFromKey(private)
-	check(t, err)
+	stopOn(t, err)
 	spec := workerOf(t, "winc", 0)
 	spec.User = "Administrator"
 	spec.Bootstrap, err = bootstrap.Worker(bootstrap.WorkerSettings{
 		HostName: spec.Name, User: spec.User, Password: spec.Password, AuthorizedKey: string(ssh.MarshalAuthorizedKey(key.PublicKey())),
 	})
-	check(t, err)
-	_, err = c.fleet(t, resolution{variables: variables, settings: texts{"poll_interval": "500ms"}}).Start(t.Context(), spec)
-	check(t, err)
+	stopOn(t, err)
+	_, err = c.fleet(t, resolution{variables: variables, settings: vars{"poll_interval": "500ms"}}).Start(t.Context(), spec)
+	stopOn(t, err)
 
 	m := started.Load()
 	err = wait.Until(t.Context(), 10*time.Minute, time.Second, func() (bool, error) {
@@ -116,11 +107,11 @@ func wantOperatorAdmitted(t *testing.T, platformName string, start cloud.Start, 
 		t.Fatalf("the operator does not get in: %v\n%s", err, log)
 	}
 	now, err := m.State()
-	check(t, err)
+	stopOn(t, err)
 	if account := now.Account(spec.User); account.Password != spec.Password {
 		t.Errorf("the account is %+v", account)
 	}
-	check(t, state.Part(&now.System, state.DiskPart, func(disk *state.DiskSpace) error {
+	stopOn(t, state.Part(&now.System, state.DiskPart, func(disk *state.DiskSpace) error {
 		// A Windows that was installed from an ISO has a recovery partition in the way.
 		if grown := disk.Taken == grownGiB<<30; grown != (len(disk.Behind) == 0) {
 			t.Errorf("C: has grown by %d bytes, before the partitions %+v", disk.Taken, disk.Behind)

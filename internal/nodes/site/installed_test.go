@@ -2,13 +2,16 @@ package site_test
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/nodes/site"
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
+	"github.com/kubenode/packer-plugin-kubenode/internal/progress"
 	"github.com/kubenode/packer-plugin-kubenode/lab/cloud"
 	"github.com/kubenode/packer-plugin-kubenode/lab/contract"
 	"github.com/kubenode/packer-plugin-kubenode/lab/contract/fleettest"
@@ -54,10 +57,24 @@ type resolution struct {
 	change    func(*site.Inputs)
 	want      vars
 	refusal   string
+	// settings are added to the lab's, and a version counts as given.
+	settings vars
+	version  string
+	// wantPart has parts of what is described, and wantSaid is part of what is reported.
+	wantPart vars
+	wantSaid string
+	report   progress.Reporter
 }
 
 func (c labCluster) resolve(t *testing.T, r resolution) (platform.Fleet, map[string]string, error) {
 	in := fleettest.Inputs(t, c.installed, r.variables)
+	maps.Copy(in.Settings, r.settings)
+	if r.version != "" {
+		givenVersion(r.version)(&in)
+	}
+	if r.report != nil {
+		in.Report = r.report
+	}
 	if r.change != nil {
 		r.change(&in)
 	}
@@ -72,6 +89,8 @@ func (c labCluster) resolve(t *testing.T, r resolution) (platform.Fleet, map[str
 func (c labCluster) wantResolutions(t *testing.T, all []resolution) {
 	for _, r := range all {
 		t.Run(r.name, func(t *testing.T) {
+			var said strings.Builder
+			r.report = &progress.Lines{Start: time.Now(), Print: func(line string) { fmt.Fprintln(&said, line) }}
 			_, described, err := c.resolve(t, r)
 			if (err == nil) != (r.refusal == "") || !strings.Contains(fmt.Sprint(err), r.refusal) {
 				t.Fatalf("got %v, want %q", err, r.refusal)
@@ -79,6 +98,19 @@ func (c labCluster) wantResolutions(t *testing.T, all []resolution) {
 			for key, want := range r.want {
 				if described[key] != want {
 					t.Errorf("%s is %q, want %q", key, described[key], want)
+				}
+			}
+			for key, part := range r.wantPart {
+				if !strings.Contains(described[key], part) {
+					t.Errorf("%s is %q, want %q in it", key, described[key], part)
+				}
+			}
+			if !strings.Contains(said.String(), r.wantSaid) {
+				t.Errorf("it said %q, want %q", said.String(), r.wantSaid)
+			}
+			for _, secret := range c.cloud.Secrets() {
+				if secret != "" && strings.Contains(fmt.Sprint(described, said.String(), err), secret) {
+					t.Errorf("a secret is in %v, %q or %v", described, said.String(), err)
 				}
 			}
 		})

@@ -11,47 +11,49 @@ import (
 )
 
 func TestNutanixContract(t *testing.T) {
-	runWrapped(t, "nutanix", nutanix.Start, nil, texts{"NUTANIX_WINDOWS_IMAGE": "none"})
+	runWrapped(t, "nutanix", nutanix.Start, nil, vars{"NUTANIX_WINDOWS_IMAGE": "none"})
 }
 
 func TestNutanixResolution(t *testing.T) {
-	c := installOn(t, "nutanix", nutanix.Start)
+	c := newFakeCluster(t, "nutanix", nutanix.Start)
 	own := c.cloud.Environment()
-	built := platform.Image{ID: "windows-2022", Details: texts{"boot_type": "uefi"}}
+	built := platform.Image{ID: "windows-2022", Details: vars{"boot_type": "uefi"}}
 	withLogin := func(text string) func(*site.Inputs) {
 		return func(in *site.Inputs) {
 			storeOf(in).Secrets["openshift-machine-api/nutanix-credentials"]["credentials"] = []byte(text)
 		}
 	}
-	c.wantResolutions(t, map[string]resolution{
-		"the MachineSet's image": {want: texts{
-			"nutanix_image": clusterName + "-windows-2022", "first_boot": "cloudbase-init", "cluster": nutanix.ClusterID, "cpus": "2", "memory_mib": "8192", "disk_size_gib": "125",
+	c.wantSecretsHidden(t)
+	c.wantResolutions(t, []resolution{
+		{name: "no Linux worker", change: withoutWorkers, refusal: "scaling a Linux MachineSet"},
+		{name: "the MachineSet's image", wantPart: vars{
+			"nutanix_image": "lab-nutanix-windows-2022", "first_boot": "cloudbase-init", "cluster": nutanix.ClusterID, "cpus": "2", "memory_mib": "8192", "disk_size_gib": "125",
 		}},
-		"no set of that year":  {version: "2025", wantError: "NUTANIX_WINDOWS_IMAGE"},
-		"a year's image":       {version: "2025", variables: texts{"NUTANIX_2025_IMAGE_NAME": "windows-2025"}, want: texts{"nutanix_image": "windows-2025", "first_boot": "sysprep"}, wantSaid: "first_boot=cloudbase-init"},
-		"the general image":    {variables: texts{"NUTANIX_2022_IMAGE_NAME": "none", "NUTANIX_WINDOWS_IMAGE": "windows-2019"}, want: texts{"nutanix_image": "windows-2019"}},
-		"a manifest":           {change: withManifest(target.Nutanix, built, nil), want: texts{"boot_type": "uefi", "first_boot": "cloudbase-init"}},
-		"without cloudbase":    {change: withManifest(target.Nutanix, built, map[string]any{"cloudbase_init": false}), want: texts{"first_boot": "sysprep"}},
-		"an unknown boot":      {settings: texts{"first_boot": "ignition"}, wantError: "sysprep or cloudbase-init"},
-		"another cluster":      {variables: texts{"NUTANIX_CLUSTER_UUID": "00061de6-0000-4000-8000-000000000002"}, wantError: "no subnet of other"},
-		"a small disk":         {variables: texts{"NUTANIX_DISK_SIZE_GB": "10"}, wantError: "at least 40"},
-		"no Machines":          {change: withoutMachines, variables: texts{"NUTANIX_WINDOWS_IMAGE": "windows-2022"}, wantError: "--set cluster="},
-		"no Secret":            {change: withoutSecrets, wantError: "Set NUTANIX_USERNAME"},
-		"variables":            {change: withoutSecrets, variables: own, want: texts{"cluster": nutanix.ClusterID}},
-		"a wrong password":     {variables: texts{"NUTANIX_USERNAME": "builder", "NUTANIX_PASSWORD": "wrong"}, wantError: "401"},
-		"a broken Secret":      {change: withLogin(own["NUTANIX_PASSWORD"]), wantError: "holds no login"},
-		"an API key":           {change: withLogin(`[{"type":"api_key","data":{"prismCentral":{"apiKey":"` + c.cloud.(*nutanix.Cloud).APIKey + `"}}}]`), want: texts{"cpus": "2"}},
-		"the ConfigMap's host": {change: func(in *site.Inputs) { in.Facts.PlatformSpec = nil }, want: texts{"endpoint": "127.0.0.1"}},
-		"no trust bundle":      {change: func(in *site.Inputs) { clear(storeOf(in).ConfigMaps) }, wantError: "set ca_file"},
+		{name: "no set of that year", version: "2025", refusal: "NUTANIX_WINDOWS_IMAGE"},
+		{name: "a year's image", version: "2025", variables: vars{"NUTANIX_2025_IMAGE_NAME": "windows-2025"}, wantPart: vars{"nutanix_image": "windows-2025", "first_boot": "sysprep"}, wantSaid: "first_boot=cloudbase-init"},
+		{name: "the general image", variables: vars{"NUTANIX_2022_IMAGE_NAME": "none", "NUTANIX_WINDOWS_IMAGE": "windows-2019"}, wantPart: vars{"nutanix_image": "windows-2019"}},
+		{name: "a manifest", change: withManifest(target.Nutanix, built, nil), wantPart: vars{"boot_type": "uefi", "first_boot": "cloudbase-init"}},
+		{name: "without cloudbase", change: withManifest(target.Nutanix, built, map[string]any{"cloudbase_init": false}), wantPart: vars{"first_boot": "sysprep"}},
+		{name: "an unknown boot", settings: vars{"first_boot": "ignition"}, refusal: "sysprep or cloudbase-init"},
+		{name: "another cluster", variables: vars{"NUTANIX_CLUSTER_UUID": "00061de6-0000-4000-8000-000000000002"}, refusal: "no subnet of other"},
+		{name: "a small disk", variables: vars{"NUTANIX_DISK_SIZE_GB": "10"}, refusal: "at least 40"},
+		{name: "no Machines", change: withoutMachines, variables: vars{"NUTANIX_WINDOWS_IMAGE": "windows-2022"}, refusal: "--set cluster="},
+		{name: "no Secret", change: withoutSecrets, refusal: "Set NUTANIX_USERNAME"},
+		{name: "variables", change: withoutSecrets, variables: own, wantPart: vars{"cluster": nutanix.ClusterID}},
+		{name: "a wrong password", variables: vars{"NUTANIX_USERNAME": "builder", "NUTANIX_PASSWORD": "wrong"}, refusal: "401"},
+		{name: "a broken Secret", change: withLogin(own["NUTANIX_PASSWORD"]), refusal: "holds no login"},
+		{name: "an API key", change: withLogin(`[{"type":"api_key","data":{"prismCentral":{"apiKey":"` + c.cloud.(*nutanix.Cloud).APIKey + `"}}}]`), wantPart: vars{"cpus": "2"}},
+		{name: "the ConfigMap's host", change: func(in *site.Inputs) { in.Facts.PlatformSpec = nil }, wantPart: vars{"endpoint": "127.0.0.1"}},
+		{name: "no trust bundle", change: func(in *site.Inputs) { clear(storeOf(in).ConfigMaps) }, refusal: "set ca_file"},
 	})
 }
 
 func TestNutanixWorkers(t *testing.T) {
-	c := installOn(t, "nutanix", nutanix.Start)
+	c := newFakeCluster(t, "nutanix", nutanix.Start)
 	lab := c.cloud.(*nutanix.Cloud)
 	t.Run("a stock image, and variables", func(t *testing.T) {
 		spec := workerOf(t, "stock", 0)
-		c.start(t, resolution{variables: texts{
+		c.start(t, resolution{variables: vars{
 			"NUTANIX_WINDOWS_IMAGE": "windows-2022", "NUTANIX_NUM_CPUS": "3", "NUTANIX_CORES_PER_VCPU": "2", "NUTANIX_MEMORY_MB": "4096", "ENVIRONMENT_TAG": "test",
 		}}, spec)
 		vm := lab.VM(spec.Name)

@@ -10,6 +10,19 @@ function Read-Exactly([IO.BinaryReader] $From, [int] $Count) {
     , $bytes
 }
 
+function Measure-Content([IO.Stream] $File) {
+    $sha = [Security.Cryptography.SHA256]::Create()
+    [byte[]] $block = [byte[]]::new([Math]::Min($File.Length + 1, [long] 1MB))
+    $File.Position = 0
+    for ([int] $turn = 1; ($count = $File.Read($block, 0, $block.Length)) -gt 0; $turn++) {
+        $null = $sha.TransformBlock($block, 0, $count, $null, 0)
+        # The host gives up on a transfer that is silent for minutes.
+        if ($turn % 256 -eq 0) { [Console]::Out.Write('.') }
+    }
+    $null = $sha.TransformFinalBlock($block, 0, 0)
+    [Convert]::ToBase64String($sha.Hash)
+}
+
 function Move-IntoPlace([string] $Part, [string] $Path) {
     # A virus scanner may hold a new file for a moment.
     for ([int] $attempt = 1; ; $attempt++) {
@@ -40,10 +53,9 @@ function Save-File([IO.BinaryReader] $From, [string] $Path, [bool] $IsShare) {
         }
         if ($IsShare) { $file.Dispose(); return }
         $file.SetLength($From.ReadInt64())
-        $file.Position = 0
-        [byte[]] $hash = [Security.Cryptography.SHA256]::Create().ComputeHash([IO.BufferedStream]::new($file, 64KB))
+        [string] $hash = Measure-Content $file
         $file.Dispose()
-        if ([Convert]::ToBase64String($hash) -cne $From.ReadString()) { throw "$Path arrived with another SHA-256" }
+        if ($hash -cne $From.ReadString()) { throw "$Path arrived with another SHA-256" }
         Move-IntoPlace $part $Path
     } catch {
         try { $file.Dispose() } finally { if (-not $IsShare) { [IO.File]::Delete($part) } }

@@ -56,10 +56,13 @@ func printDestroyed(out io.Writer, listing *nodes.Listing, failure error) {
 		fmt.Fprintln(out, "Nothing to destroy.")
 	}
 	for _, row := range listing.Nodes {
-		if row.Existing {
+		switch {
+		case row.Existing:
 			fmt.Fprintf(out, "%s is out of the cluster, and still runs.\n", row.Name)
-		} else {
-			fmt.Fprintf(out, "%s is gone.\n", row.Name)
+		case row.Gone:
+			fmt.Fprintf(out, "%s is out of the cluster. Its machine was not found.\n", row.Name)
+		default:
+			fmt.Fprintf(out, "%s is deleted.\n", row.Name)
 		}
 	}
 }

@@ -42,6 +42,9 @@ func (b *Batch) Register(ctx context.Context, members []Member) error {
 		members[i].Entry, members[i].List, members[i].listedAddress = b.key(m), b.List, m.Address
 	}
 	b.Report.Say("%s/%s lists %s", b.Operator.Namespace, b.List, names(members))
+	if bare := only(members, func(m Member) bool { return m.DNSName == "" }); b.ByDNS && len(bare) > 0 {
+		b.Report.Warn("%s are listed by host name. The operator configures no machine unless each of these resolves in the cluster", names(bare))
+	}
 	if malformed := list.Malformed(); b.List == operator.Instances && len(malformed) > 0 {
 		b.Report.Warn("the operator configures no machine until the entries %q of %s read username=USER", malformed, b.List)
 	}

@@ -17,6 +17,9 @@ func (b *Batch) Retire(ctx context.Context, leaving []Member) error {
 		return nil
 	}
 	b.Report.Say("Taking %s out of the cluster", names(leaving))
+	if gone := only(leaving, func(m Member) bool { return m.Gone && m.Entry != "" }); len(gone) > 0 {
+		b.Report.Warn("the cluster lists %s, which the platform does not have. If this login is for another account than apply's was, run destroy with that one", names(gone))
+	}
 	if err := b.editLists(ctx, leaving, b.withdraw); err != nil {
 		return err
 	}

@@ -198,7 +198,7 @@ func (l *nodesLab) twoBatches(t *testing.T) {
 	var both errgroup.Group
 	var first, second nodes.Listing
 	both.Go(func() error { return l.try(t.Context(), "apply windows-server 2 --wait ready", &first) })
-	both.Go(func() error { return l.try(t.Context(), "apply windows-server 2 -b 2025 --wait ready", &second) })
+	both.Go(func() error { return l.try(t.Context(), "apply windows-server 2 -b --wait ready", &second) })
 	must(t, both.Wait())
 	all := slices.Concat(first.Nodes, second.Nodes)
 	if l.want(t, 4, all); !slices.Equal(l.run(t, "list"), all) {

@@ -144,7 +144,7 @@ func (s *Session) fleet(ctx context.Context) (platform.Fleet, error) {
 	if err != nil && slices.Contains([]string{"none", "baremetal", "external"}, s.platform) {
 		err = fmt.Errorf("%w\nName machines that already exist with --host, or the cloud with --platform", err)
 	}
-	return fleet, err
+	return blaming{fleet, s.config, s.platform}, err
 }
 
 func (s *Session) hosts(ctx context.Context) ([]batch.Host, error) {

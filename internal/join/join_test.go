@@ -20,6 +20,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/kubenode/packer-plugin-kubenode/lab/tools"
+	"github.com/kubenode/packer-plugin-kubenode/scripts"
 )
 
 const (
@@ -227,6 +228,21 @@ func TestMistakesAreNamed(t *testing.T) {
 	} {
 		if got := fmt.Sprint(err); !strings.Contains(got, want) || strings.Contains(got, "K10ab") || strings.Contains(got, kubeadmToken) {
 			t.Errorf("got %s, want %s and no token", got, want)
+		}
+	}
+}
+
+func TestTheImagesStarterFindsTheScriptBeforeTheConfig(t *testing.T) {
+	const path = scriptFolder + rke2Script
+	if !strings.Contains(scripts.Windows("Start-RKE2Agent.ps1"), "'"+strings.ReplaceAll(path, "/", `\`)+"'") {
+		t.Errorf("the starter does not look for %s", path)
+	}
+	for _, userData := range [][]byte{
+		must(RKE2{Timeout: time.Minute}.UserData(Server{"rke2.test", awkwardToken})),
+		throughRKE2Provider(must(RKE2{fullNode("aws"), time.Minute}.Manifests(Deployment{Cluster: "prod", Kubernetes: rke2Release})), "https://rke2.test:9345", awkwardToken),
+	} {
+		if _, rest, _ := strings.Cut(string(userData), "path: "+path); !strings.Contains(rest, "/etc/rancher/rke2/config.yaml\n") {
+			t.Errorf("the config does not follow the script in %s", userData)
 		}
 	}
 }

@@ -22,7 +22,8 @@ const (
 
 var rke2Version = regexp.MustCompile(`^v1\.\d+\.\d+(-rc\d+)?\+rke2r\d+$`)
 
-// files come before the config, which lets the agent start. RKE2 would otherwise take the host's first, random name.
+// files come before the config, at which the image's starter would start the agent if it did not find the script.
+// Without the drop-in RKE2 would take the host's first, random name.
 func (r RKE2) files() []object {
 	return []object{scriptFile(rke2Script), textFile(rke2Config+".d/50-kubenode.yaml", `node-name: "`+nodeName+"\"\n")}
 }

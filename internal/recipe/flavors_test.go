@@ -111,3 +111,24 @@ func TestOpenShiftLeavesTheAccountToItsBootstrap(t *testing.T) {
 		t.Errorf("asking for it gives %v", err)
 	}
 }
+
+func TestRKE2sFoldersAreProtectedBeforeTheyAreFilled(t *testing.T) {
+	p, _, err := Compile("windows-2022", target.AMI, map[string]string{"flavor": "rke2"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for folder, users := range map[string]string{`C:\var\lib\rancher\rke2`: "", `C:\usr\local\bin`: "ReadAndExecute"} {
+		protected, filled := false, false
+		for _, step := range p.Steps {
+			for _, resource := range step.Resources {
+				if script, ok := resource.(*plan.Script); ok && script.Name == "Protect-Path.ps1" && script.Parameters["Path"] == folder {
+					protected = !filled && script.Parameters["Users"] == users
+				}
+				filled = filled || strings.HasPrefix(resource.Subject(), folder+`\`)
+			}
+		}
+		if !protected || !filled {
+			t.Errorf("%s: protected first %t, filled %t", folder, protected, filled)
+		}
+	}
+}

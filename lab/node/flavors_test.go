@@ -91,10 +91,20 @@ func TestTheRKE2AgentStartsWhenItsConfigAppearsAndTheSpecsNotice(t *testing.T) {
 		t.Fatal("the agent started without a token")
 	}
 
-	putFile(t, n, config+`.d\50-rancher.yaml`, "\ufeff"+`{"token": "`+rke2Token+`"}`)
-	await("the starter's retiring", func() bool {
+	retired := func() bool {
 		return strings.Contains(runLine(t, n, `reg query HKLM\SYSTEM\CurrentControlSet\Services\rke2-starter /v Start`), "0x4")
-	})
+	}
+	const joinScript = `C:\run\kubenode\Join-RKE2.ps1`
+	putFile(t, n, joinScript, "")
+	putFile(t, n, config+`.d\50-rancher.yaml`, "\ufeff"+`{"token": "`+rke2Token+`"}`)
+	if await("the starter's yielding", retired); starts() != 0 {
+		t.Fatal("the agent started before the user data's commands")
+	}
+
+	must(t, os.Remove(n.Path(joinScript)))
+	runLine(t, n, `powershell -NoProfile -Command Set-Service -Name rke2-starter -StartupType Automatic`)
+	must(t, n.Reboot(t.Context()))
+	await("the starter's retiring", retired)
 	must(t, n.Reboot(t.Context()))
 	await("the agent's start after a restart", func() bool { return starts() == 2 })
 

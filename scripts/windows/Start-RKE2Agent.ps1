@@ -21,9 +21,14 @@ while ($true) {
     Start-Sleep -Seconds 2
 }
 
-Set-Service -Name rke2 -StartupType Automatic
-Start-Service -Name rke2
-'The agent has started. It logs to the Application event log, as rke2.'
+# User data writes the config last, so the script of kubenode join is there by now. Other commands may have to run before it.
+if ([IO.File]::Exists('C:\run\kubenode\Join-RKE2.ps1')) {
+    'The user data starts the agent, and reports how the join went.'
+} else {
+    Set-Service -Name rke2 -StartupType Automatic
+    Start-Service -Name rke2
+    'The agent has started. It logs to the Application event log, as rke2.'
+}
 # From here on, stopping or disabling the agent is its operator's affair.
 Set-Service -Name rke2-starter -StartupType Disabled
 Stop-Service -Name rke2-starter

@@ -25,6 +25,13 @@ step "programs-folder" {
   directory {
     path = local.programs_folder
   }
+  # Every user may add files to a folder under C:\, and SYSTEM would load them from this one.
+  script {
+    name       = "Protect-Path.ps1"
+    content    = builtin("scripts/windows/Protect-Path.ps1")
+    repeatable = true
+    parameters = { Path = local.programs_folder, Users = "ReadAndExecute" }
+  }
   search_path {
     directory = local.programs_folder
   }

@@ -26,7 +26,18 @@ require {
 
 step "rke2" {
   description = "Install RKE2, and the images that its agent needs"
+  after       = ["programs-folder"]
   when        = local.for_rke2
+  # RKE2 restricts this folder, which will hold the node's keys, only if it makes it itself (CVE-2023-32197).
+  directory {
+    path = local.rke2_data
+  }
+  script {
+    name       = "Protect-Path.ps1"
+    content    = builtin("scripts/windows/Protect-Path.ps1")
+    repeatable = true
+    parameters = { Path = local.rke2_data }
+  }
   download {
     url          = "${local.rke2_url}/rke2-windows-amd64.exe"
     checksum_url = local.rke2_sums_url

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/bootstrap"
+	"github.com/kubenode/packer-plugin-kubenode/internal/nodes/site"
 	"github.com/kubenode/packer-plugin-kubenode/internal/wait"
 	"github.com/kubenode/packer-plugin-kubenode/lab/azure"
 	"github.com/kubenode/packer-plugin-kubenode/lab/cloud"
@@ -47,11 +48,11 @@ func TestTheBootstrapRunsOnStockImages(t *testing.T) {
 	tools.OnlyInFull(t)
 	tools.Need(t, "wine")
 	t.Run("azure", func(t *testing.T) {
-		wantOperatorAdmitted(t, "azure", azure.StartSIG, vars{"AZURE_DISK_SIZE_GB": "128"}, stockGuest)
+		wantOperatorAdmitted(t, "azure", azure.StartSIG, resolution{variables: vars{"AZURE_DISK_SIZE_GB": "128"}}, stockGuest)
 	})
-	t.Run("vsphere", func(t *testing.T) { wantOperatorAdmitted(t, "vsphere", vsphere.Start, nil, stockGuest) })
+	t.Run("vsphere", func(t *testing.T) { wantOperatorAdmitted(t, "vsphere", vsphere.Start, resolution{}, stockGuest) })
 	t.Run("nutanix", func(t *testing.T) {
-		wantOperatorAdmitted(t, "nutanix", nutanix.Start, vars{"NUTANIX_WINDOWS_IMAGE": "windows-2022"}, stockGuest)
+		wantOperatorAdmitted(t, "nutanix", nutanix.Start, resolution{variables: vars{"NUTANIX_WINDOWS_IMAGE": "windows-2022"}, settings: vars{"first_boot": "sysprep"}}, stockGuest)
 	})
 }
 
@@ -65,14 +66,14 @@ func TestTheBootstrapRunsOnAnOpenShiftImage(t *testing.T) {
 	stopOn(t, err)
 	var disk bytes.Buffer
 	stopOn(t, built.WriteDisk(&disk))
-	wantOperatorAdmitted(t, "vsphere", vsphere.Start, vars{"VSPHERE_WINDOWS_TEMPLATE": vsphere.BuiltTemplate},
+	wantOperatorAdmitted(t, "vsphere", vsphere.Start, resolution{variables: vars{"VSPHERE_WINDOWS_TEMPLATE": vsphere.BuiltTemplate}},
 		func(ctx context.Context, spec guest.Spec) (*windows.Machine, error) {
 			spec.Disk, spec.ExtraDiskGiB = &disk, grownGiB
 			return windows.Start(ctx, spec, windows.Options{})
 		})
 }
 
-func wantOperatorAdmitted(t *testing.T, platformName string, start cloud.Start, variables vars, boot func(context.Context, guest.Spec) (*windows.Machine, error)) {
+func wantOperatorAdmitted(t *testing.T, platformName string, start cloud.Start, r resolution, boot func(context.Context, guest.Spec) (*windows.Machine, error)) {
 	var started atomic.Pointer[windows.Machine]
 	c := newLabCluster(t, platformName, start, func(ctx context.Context, spec guest.Spec) (guest.Machine, error) {
 		m, err := boot(ctx, spec)
@@ -92,7 +93,8 @@ func wantOperatorAdmitted(t *testing.T, platformName string, start cloud.Start, 
 		HostName: spec.Name, User: spec.User, Password: spec.Password, AuthorizedKey: string(ssh.MarshalAuthorizedKey(key.PublicKey())),
 	})
 	stopOn(t, err)
-	_, err = c.fleet(t, resolution{variables: variables, settings: vars{"poll_interval": "500ms"}}).Start(t.Context(), spec)
+	r.change = func(in *site.Inputs) { in.Settings["poll_interval"] = "500ms" }
+	_, err = c.fleet(t, r).Start(t.Context(), spec)
 	stopOn(t, err)
 
 	m := started.Load()

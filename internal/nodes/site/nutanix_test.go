@@ -30,7 +30,7 @@ func TestNutanixResolution(t *testing.T) {
 			"nutanix_image": "lab-nutanix-windows-2022", "first_boot": "cloudbase-init", "cluster": nutanix.ClusterID, "cpus": "2", "memory_mib": "8192", "disk_size_gib": "125",
 		}},
 		{name: "no set of that year", version: "2025", refusal: "NUTANIX_WINDOWS_IMAGE"},
-		{name: "a year's image", version: "2025", variables: vars{"NUTANIX_2025_IMAGE_NAME": "windows-2025"}, wantPart: vars{"nutanix_image": "windows-2025", "first_boot": "sysprep"}, wantSaid: "first_boot=cloudbase-init"},
+		{name: "a year's image", version: "2025", variables: vars{"NUTANIX_2025_IMAGE_NAME": "windows-2025"}, wantPart: vars{"nutanix_image": "windows-2025", "first_boot": "cloudbase-init"}, wantSaid: "first_boot=sysprep"},
 		{name: "the general image", variables: vars{"NUTANIX_2022_IMAGE_NAME": "none", "NUTANIX_WINDOWS_IMAGE": "windows-2019"}, wantPart: vars{"nutanix_image": "windows-2019"}},
 		{name: "a manifest", change: withManifest(target.Nutanix, built, nil), wantPart: vars{"boot_type": "uefi", "first_boot": "cloudbase-init"}},
 		{name: "without cloudbase", change: withManifest(target.Nutanix, built, map[string]any{"cloudbase_init": false}), wantPart: vars{"first_boot": "sysprep"}},
@@ -53,7 +53,7 @@ func TestNutanixWorkers(t *testing.T) {
 	lab := c.cloud.(*nutanix.Cloud)
 	t.Run("a stock image, and variables", func(t *testing.T) {
 		spec := workerOf(t, "stock", 0)
-		c.start(t, resolution{variables: vars{
+		c.start(t, resolution{settings: vars{"first_boot": "sysprep"}, variables: vars{
 			"NUTANIX_WINDOWS_IMAGE": "windows-2022", "NUTANIX_NUM_CPUS": "3", "NUTANIX_CORES_PER_VCPU": "2", "NUTANIX_MEMORY_MB": "4096", "ENVIRONMENT_TAG": "test",
 		}}, spec)
 		vm := lab.VM(spec.Name)

@@ -21,7 +21,7 @@ import (
 type WorkerConfig struct {
 	// The name or UUID of a disk image.
 	Image string `mapstructure:"nutanix_image"`
-	// `sysprep` or `cloudbase-init`. Defaults to the latter for an image that kubenode built.
+	// `sysprep` or `cloudbase-init`. Defaults to the latter.
 	FirstBoot bootstrap.FirstBoot `mapstructure:"first_boot"`
 	// The cores of each processor. Defaults to 1.
 	CoresPerCPU int `mapstructure:"cores_per_cpu"`
@@ -90,15 +90,15 @@ func (f *Fleet) Resolve(ctx context.Context) (map[string]string, error) {
 }
 
 // firstBoot has to guess, since AHV takes only one kind of customization and an image does not say which it reads.
+// byoh.sh and the Machine API always send user data, so that is what a cluster's images expect.
 func (f *Fleet) firstBoot(image entity) bootstrap.FirstBoot {
 	if f.config.FirstBoot != "" {
 		return f.config.FirstBoot
 	}
-	if _, ours := platform.ReadTags(readTags(image.Description)); ours {
-		return bootstrap.CloudbaseInit
+	if _, ours := platform.ReadTags(readTags(image.Description)); !ours {
+		f.driver.report.Warn("%s is taken to have cloudbase-init. If it is only generalized, give --set first_boot=sysprep", image.Name)
 	}
-	f.driver.report.Warn("%s is taken to be generalized without an answer file. If it has cloudbase-init, give --set first_boot=cloudbase-init", image.Name)
-	return bootstrap.Sysprep
+	return bootstrap.CloudbaseInit
 }
 
 // member is false for a clone of a worker, which has its description but a name of its own.

@@ -61,6 +61,9 @@ func (b *Batch) Adopt(ctx context.Context, hosts []Host, rename bool, prepare Pr
 			adopted[i].DNSName = strings.ToLower(strings.TrimSuffix(host.Host, "."))
 		}
 	}
+	if err := b.checkUnclaimed(ctx, adopted, members); err != nil {
+		return nil, err
+	}
 	err = b.each(len(hosts), func(i int) (err error) {
 		m, name := &adopted[i], ""
 		if m.Complete {

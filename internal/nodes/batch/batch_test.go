@@ -56,7 +56,8 @@ func TestAgainstAnAPIServer(t *testing.T) {
 	}{
 		{"many batches at once", l.manyAtOnce}, {"side by side", l.sideBySide}, {"one fails", l.oneFails}, {"not released", l.notReleased},
 		{"stopped and gone", l.stoppedAndGone}, {"address reused", l.addressReused}, {"by DNS", l.byDNS}, {"pool", l.pool},
-		{"existing", l.existing}, {"taken name", l.takenName}, {"stored formats", l.storedFormats},
+		{"existing", l.existing}, {"listed by another", l.listedByAnother}, {"pinned", l.pinned},
+		{"taken name", l.takenName}, {"stored formats", l.storedFormats},
 	} {
 		if !t.Run(test.name, test.run) {
 			return
@@ -229,8 +230,11 @@ func (l *lab) addressReused(t *testing.T) {
 	wantError(t, destroy(t.Context(), b), "Run the command again")
 	l.edit(t, operator.Instances, func(list operator.List) { list.Entries[members[0].Address] = "username=stranger" })
 	must(t, b.AwaitReady(t.Context(), members))
+	l.edit(t, operator.HostKeys, func(pins operator.List) { pins.Entries[members[0].Address] = "the stranger's" })
 	must(t, destroy(t.Context(), b))
 	l.wantEntries(t, operator.Instances, members[0].Address)
+	l.wantEntries(t, operator.HostKeys, members[0].Address)
+	l.edit(t, operator.HostKeys, func(pins operator.List) { clear(pins.Entries) })
 	if now, err := b.withNodes(t.Context(), members); err != nil || !now[0].Ready {
 		t.Errorf("the stranger's Node is gone: %v", err)
 	}
@@ -266,6 +270,7 @@ func (l *lab) pool(t *testing.T) {
 	}
 	must(t, destroy(t.Context(), b))
 	l.wantEntries(t, operator.Pool, "192.0.2.1")
+	l.edit(t, operator.Pool, func(list operator.List) { clear(list.Entries) })
 }
 
 func (l *lab) existing(t *testing.T) {
@@ -292,6 +297,55 @@ func (l *lab) existing(t *testing.T) {
 		t.Errorf("preparing %v gave %v", prepared, members)
 	}
 	must(t, destroy(t.Context(), b))
+}
+
+func (l *lab) listedByAnother(t *testing.T) {
+	first, _ := l.batch("first")
+	address := applied(t, first, 1)[0].Address
+	b, _ := l.batch("second")
+	b.Fleet = nil
+	adopt := func(name, address string) error {
+		_, err := b.Adopt(t.Context(), []Host{{existing.Machine{Host: name}, address}}, false, func(context.Context, existing.Machine, bootstrap.WorkerSettings) (string, error) {
+			return "", errors.New("it was prepared")
+		})
+		return err
+	}
+	wantError(t, adopt(address, address), "by the batch first: leave it out")
+	l.Operator.AddName("first-0", address)
+	first.ByDNS = true
+	applied(t, first, 1)
+	wantError(t, adopt(address, address), "as first-0, by the batch first")
+	l.edit(t, operator.Instances, func(list operator.List) { clear(list.Owners) })
+	wantError(t, adopt(address, address), "which is not of this batch")
+	must(t, destroy(t.Context(), first))
+
+	l.edit(t, operator.Pool, func(list operator.List) {
+		list.Entries["192.0.2.7"], list.Entries["Rack.test"] = "theirs", "theirs"
+	})
+	wantError(t, adopt("192.0.2.7", "192.0.2.7"), "as 192.0.2.7, and not by kubenode")
+	wantError(t, adopt("rack.TEST.", "192.0.2.8"), "as Rack.test, and not by kubenode")
+	b.List = operator.Pool
+	late := []Member{{Worker: platform.Worker{Name: "a", Address: "192.0.2.7"}, Existing: true}, {Worker: platform.Worker{Name: "b", Address: "192.0.2.8"}, Existing: true}}
+	wantError(t, b.Register(t.Context(), late), "as 192.0.2.7, and not by kubenode")
+	l.wantEntries(t, operator.Pool, "192.0.2.7", "192.0.2.8", "Rack.test")
+	must(t, destroy(t.Context(), b))
+	l.wantEntries(t, operator.Pool, "192.0.2.7", "Rack.test")
+}
+
+// pinned has the operator reach two machines and make a Node of neither. One of them then vanishes.
+func (l *lab) pinned(t *testing.T) {
+	defer l.Operator.Pause()()
+	b, f := l.batch("pin")
+	members, err := b.Converge(t.Context(), 2)
+	must(t, errors.Join(err, b.Register(t.Context(), members)))
+	l.edit(t, operator.HostKeys, func(pins operator.List) {
+		for _, key := range []string{members[0].Address, members[1].Address, "pin-0", "192.0.2.1"} {
+			pins.Entries[key] = "AAAA"
+		}
+	})
+	delete(f.workers, "pin-1")
+	must(t, destroy(t.Context(), b))
+	l.wantEntries(t, operator.HostKeys, "192.0.2.1")
 }
 
 func (l *lab) takenName(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,9 +18,18 @@ func (b *Batch) Register(ctx context.Context, members []Member) error {
 	if len(members) == 0 {
 		return nil
 	}
+	var accepted []Member
+	var refusals error
 	list, err := b.Operator.Edit(ctx, b.List, func(list operator.List) {
+		// A host's name is known only once it is prepared, and someone may have listed it meanwhile.
+		refusals = nil
+		accepted = only(members, func(m Member) bool {
+			problem := b.foreignEntry(m, b.List, list)
+			refusals = errors.Join(refusals, problem)
+			return problem == nil
+		})
 		// All old keys go before any new one comes, since machines may have swapped addresses.
-		for _, m := range members {
+		for _, m := range accepted {
 			for _, key := range b.keysOf(m, list) {
 				if key != b.key(m) {
 					delete(list.Entries, key)
@@ -27,7 +37,7 @@ func (b *Batch) Register(ctx context.Context, members []Member) error {
 				}
 			}
 		}
-		for _, m := range members {
+		for _, m := range accepted {
 			key := b.key(m)
 			list.Entries[key] = b.entry(list.Entries[key])
 			list.Owners[key] = operator.Owner{
@@ -35,20 +45,22 @@ func (b *Batch) Register(ctx context.Context, members []Member) error {
 			}
 		}
 	})
-	if err != nil {
-		return err
+	if err != nil || len(accepted) == 0 {
+		return errors.Join(err, refusals)
 	}
 	for i, m := range members {
-		members[i].Entry, members[i].List, members[i].listedAddress = b.key(m), b.List, m.Address
+		if slices.Contains(accepted, m) {
+			members[i].Entry, members[i].List, members[i].listedAddress = b.key(m), b.List, m.Address
+		}
 	}
-	b.Report.Say("%s/%s lists %s", b.Operator.Namespace, b.List, names(members))
+	b.Report.Say("%s/%s lists %s", b.Operator.Namespace, b.List, names(accepted))
 	if bare := only(members, func(m Member) bool { return m.DNSName == "" }); b.ByDNS && len(bare) > 0 {
 		b.Report.Warn("%s are listed by host name. The operator configures no machine unless each of these resolves in the cluster", names(bare))
 	}
 	if malformed := list.Malformed(); b.List == operator.Instances && len(malformed) > 0 {
 		b.Report.Warn("the operator configures no machine until the entries %q of %s read username=USER", malformed, b.List)
 	}
-	return nil
+	return refusals
 }
 
 func (b *Batch) key(m Member) string {

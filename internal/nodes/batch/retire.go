@@ -43,7 +43,28 @@ func (b *Batch) Retire(ctx context.Context, leaving []Member) error {
 	if _, err := b.held(ctx, leaving, func(m Member, _ operator.Node) bool { return b.Force || !m.Existing }); err != nil {
 		return err
 	}
+	if err := b.unpin(ctx, only(leaving, func(m Member) bool { return !m.Existing })); err != nil {
+		return err
+	}
 	return b.editLists(ctx, leaving, b.forget)
+}
+
+// unpin removes the host keys that an unfinished join leaves, for which the operator would refuse a machine's successor.
+func (b *Batch) unpin(ctx context.Context, deleted []Member) error {
+	instances, err := b.Operator.Read(ctx, operator.Instances)
+	if err != nil {
+		return err
+	}
+	_, err = b.Operator.Edit(ctx, operator.HostKeys, func(pins operator.List) {
+		for _, m := range deleted {
+			for _, key := range []string{m.Address, m.listedAddress, m.dnsName(), m.Entry} {
+				if _, listedAgain := instances.Entries[key]; !listedAgain {
+					delete(pins.Entries, key)
+				}
+			}
+		}
+	})
+	return err
 }
 
 func (b *Batch) editLists(ctx context.Context, members []Member, change func(Member, operator.List)) error {

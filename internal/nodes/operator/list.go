@@ -21,6 +21,9 @@ const (
 	Pool      = "windows-node-pool"
 )
 
+// HostKeys is the ConfigMap in which the operator pins the SSH host key of an entry of Instances, until that has a Node.
+const HostKeys = "windows-ssh-host-keys"
+
 const (
 	// ownersAnnotation says whose the entries are, since the operator allows nothing in them but a user's name.
 	// Clusters store it, so a change of meaning needs a new ownersFormat.

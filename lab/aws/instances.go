@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/kubenode/packer-plugin-kubenode/lab/cloud"
+	"github.com/kubenode/packer-plugin-kubenode/lab/guest"
 )
 
 // instance is what moto does not keep of one.
@@ -182,6 +183,19 @@ func (c *Cloud) filterByToken(r request) {
 	for n, id := range ids {
 		r.Set(fmt.Sprint("Filter.1.Value.", n+1), id)
 	}
+}
+
+func (c *Cloud) startInstances(r request) (*element, error) {
+	id := r.Get("InstanceId.1")
+	i := c.instances[id]
+	if i == nil || r.Has("InstanceId.2") {
+		return nil, errors.New("the lab starts one of its own instances at a time")
+	}
+	if c.stateOf(i) != "stopped" {
+		return nil, refuse("IncorrectInstanceState", "The instance '%s' is not in a state from which it can be started.", id)
+	}
+	i.stopped, i.reason = 0, ""
+	return named("StartInstancesResponse"), guest.PowerOn(i.guest.Machine)
 }
 
 func (c *Cloud) terminateInstances(r request) (*element, error) {

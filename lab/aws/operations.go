@@ -81,6 +81,7 @@ var operations = map[string]operation{
 		handler: (*Cloud).runInstances, makes: "instancesSet item instanceId", tagged: "instance volume network-interface", slow: true,
 	},
 	"DescribeInstances":  {handler: (*Cloud).describeInstances, set: "reservationSet", id: "instancesSet item instanceId"},
+	"StartInstances":     {parameters: "InstanceId", handler: (*Cloud).startInstances},
 	"TerminateInstances": {parameters: "InstanceId", handler: (*Cloud).terminateInstances},
 	"GetConsoleOutput":   {parameters: "InstanceId Latest", handler: (*Cloud).consoleOutput},
 

@@ -61,6 +61,8 @@ func (c *Cloud) routes() http.Handler {
 		{"disks.aggregatedList", "GET", "/aggregated/disks", "", aggregated("disks", list(c.disks, diskLabels))},
 		{"instances.get", "GET", zone + "/instances/{name}", "", c.getInstance},
 		{"instances.getSerialPortOutput", "GET", zone + "/instances/{name}", "/serialPort", c.getSerialPort},
+		{"instances.start", "POST", zone + "/instances/{name}", "/start", c.wakeFrom("TERMINATED")},
+		{"instances.resume", "POST", zone + "/instances/{name}", "/resume", c.wakeFrom("SUSPENDED")},
 		{"instances.delete", "DELETE", zone + "/instances/{name}", "", c.deleteInstance},
 		{"disks.list", "GET", zone + "/disks", "", list(c.disks, diskLabels)},
 		{"disks.get", "GET", zone + "/disks/{name}", "", get(c.disks)},

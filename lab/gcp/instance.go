@@ -142,6 +142,29 @@ func (c *Cloud) getInstance(r request) (any, *failure) {
 	return vm.Instance, nil
 }
 
+// Suspend does to a running VM what a user can.
+func (c *Cloud) Suspend(name string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.instances[zonal+"/instances/"+name].Status = "SUSPENDED"
+}
+
+func (c *Cloud) wakeFrom(status string) handler {
+	return func(r request) (any, *failure) {
+		vm := c.instances[r.path]
+		if vm == nil {
+			return nil, notFound(r.path)
+		}
+		if vm.Status != status {
+			return nil, invalid("The instance is %s, and must be %s.", vm.Status, status)
+		}
+		return c.begin(r, work{holds: []string{r.path}, finish: func() error {
+			vm.Status = "RUNNING"
+			return guest.PowerOn(vm.machine)
+		}})
+	}
+}
+
 func (c *Cloud) getSerialPort(r request) (any, *failure) {
 	if vm := c.instances[r.path]; vm != nil {
 		return &compute.SerialPortOutput{Contents: vm.console}, nil

@@ -2,6 +2,7 @@ package guest
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -76,6 +77,16 @@ func (f *Fake) Running() bool { return !f.off.Load() }
 
 // PowerOff implements Machine.
 func (f *Fake) PowerOff() error { f.off.Store(true); return nil }
+
+// PowerOn starts a stopped machine again, which only a Fake can do.
+func PowerOn(m Machine) error {
+	f, ok := m.(*Fake)
+	if !ok {
+		return fmt.Errorf("the lab cannot start a %T again", m)
+	}
+	f.off.Store(false)
+	return nil
+}
 
 // Destroy implements Machine.
 func (f *Fake) Destroy() error { return f.PowerOff() }

@@ -36,7 +36,7 @@ func load(t *testing.T, flags, environment, files pairs) (*Config, error) {
 
 func TestEachSourceBeatsTheNext(t *testing.T) {
 	c, err := load(t, pairs{"AWS_REGION": "flag"}, pairs{"AWS_REGION": "no", "AWS_PROFILE": "environment\r", "WINC_ADMIN_USERNAME": "alias"}, pairs{
-		userFile:    "AWS_REGION=no\nAWS_PROFILE=no\nENVIRONMENT_TAG=user\nMANAGED_BY_TAG=\nWINDOWS_ADMIN_USERNAME=no\nGCP_MACHINE_TYPE=no\nGCP_INSTANCE_TYPE=name",
+		userFile:    "AWS_REGION=no\nAWS_PROFILE=no\nENVIRONMENT_TAG=user\nMANAGED_BY_TAG=\nWINDOWS_ADMIN_USERNAME=no\nGCP_MACHINE_TYPE=no\nGCP_INSTANCE_TYPE=name\nAWS_SHARED_CREDENTIALS_FILE=/ci",
 		projectFile: "ENVIRONMENT_TAG=no\nMANAGED_BY_TAG=project\nWINC_ADMIN_PASSWORD=project",
 		legacyFile:  "WINC_ADMIN_PASSWORD=$(no)\nWINC_SSH_PUBLIC_KEY='legacy'",
 	})
@@ -46,7 +46,7 @@ func TestEachSourceBeatsTheNext(t *testing.T) {
 	for name, want := range map[string][2]string{
 		"AWS_REGION": {"flag", "--set"}, "AWS_PROFILE": {"environment", "environment"}, "ENVIRONMENT_TAG": {"user", "config:3"},
 		"MANAGED_BY_TAG": {"project", "defaults.conf:2"}, "AWS_INSTANCE_TYPE": {"m5a.large", "built-in"},
-		"WINDOWS_ADMIN_USERNAME": {"alias", "environment"}, "GCP_INSTANCE_TYPE": {"name", "config:7"},
+		"WINDOWS_ADMIN_USERNAME": {"alias", "environment"}, "GCP_INSTANCE_TYPE": {"name", "config:7"}, "AWS_SHARED_CREDENTIALS_FILE": {"/ci", "config:8"},
 		"WINC_ADMIN_PASSWORD": {"project", "defaults.conf:3"}, "WINC_SSH_PUBLIC_KEY": {"legacy", "credentials:2"},
 	} {
 		if c.Get(name) != want[0] || !strings.HasSuffix(c.Source(name), want[1]) {

@@ -44,6 +44,7 @@ var variables = append([]variable{
 	{name: "AWS_ROOT_VOLUME_TYPE", builtIn: "gp2"},
 	{name: "AWS_WINDOWS_AMI"},
 	{name: "AWS_PROFILE"},
+	{name: "AWS_SHARED_CREDENTIALS_FILE"},
 	{name: "AWS_REGION"},
 	{name: "AWS_DEFAULT_REGION", builtIn: "us-east-1"},
 	{name: "AWS_ACCESS_KEY_ID", alias: "AWS_ACCESS_KEY", secret: true},

@@ -110,6 +110,7 @@ func regionOfName(privateDNSName string) string {
 
 // ec2Login keeps the AWS CLI's order: a profile on the command line, keys, AWS_PROFILE.
 func (in Inputs) ec2Login(config *aws.FleetConfig) error {
+	config.CredentialsFile = in.Variable("AWS_SHARED_CREDENTIALS_FILE")
 	switch keys := (aws.Keys{ID: in.Variable("AWS_ACCESS_KEY_ID"), Secret: in.Variable("AWS_SECRET_ACCESS_KEY")}); {
 	case in.Settings["profile"] != "":
 		config.Profile = in.Settings["profile"]

@@ -2,6 +2,9 @@ package site_test
 
 import (
 	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -27,7 +30,7 @@ func TestEC2(t *testing.T) {
 	_, err := account.AddStrangers(t.Context())
 	stopOn(t, err)
 
-	t.Run("resolves", func(t *testing.T) { c.wantResolutions(t, awsResolutions(account.Environment())) })
+	t.Run("resolves", func(t *testing.T) { c.wantResolutions(t, awsResolutions(t, account.Environment())) })
 	t.Run("hides the cluster's key", c.wantSecretsHidden)
 	t.Run("looks up once for all workers", func(t *testing.T) {
 		one := c.startAll(t, resolution{}, platform.Batch{Name: "one"}, 1)
@@ -62,14 +65,17 @@ func TestEC2(t *testing.T) {
 			t.Errorf("%d instances were made", made)
 		}
 	})
-	t.Run("names a worker that was stopped", func(t *testing.T) {
-		fleet, _, err := c.resolve(t, resolution{})
-		stopOn(t, err)
-		for _, machine := range guests.Made() {
-			stopOn(t, machine.PowerOff())
+	t.Run("starts a worker that was stopped", func(t *testing.T) {
+		made := guests.Made()
+		stopOn(t, made[0].PowerOff())
+		if requests := c.startAll(t, resolution{}, platform.Batch{Name: "one"}, 1); requests["StartInstances"] != 1 || requests["RunInstances"] != 0 || !made[0].Running() {
+			t.Errorf("the requests were %v", requests)
 		}
-		if _, err := fleet.Start(t.Context(), contract.WorkerSpec(t, platform.Batch{Name: "one"}, 0)); err == nil || !strings.Contains(err.Error(), "start it again") {
-			t.Errorf("got %v", err)
+	})
+	t.Run("keeps the metadata service in reach", func(t *testing.T) {
+		script := fmt.Sprint(guests.Made()[0].Scripts())
+		if before, _, _ := strings.Cut(script, "FromBase64String"); !strings.Contains(before, "run-task add-routes --persistent") {
+			t.Errorf("before the bootstrap comes only %s", before)
 		}
 	})
 	t.Run("none", func(t *testing.T) {
@@ -82,7 +88,7 @@ func TestEC2(t *testing.T) {
 	})
 }
 
-func awsResolutions(login vars) []resolution {
+func awsResolutions(t *testing.T, login vars) []resolution {
 	const old2019 = "Windows_Server-2019-English-Core-Base-2026.10.10"
 	built := func(change func(*manifest.Manifest)) func(*site.Inputs) {
 		return func(in *site.Inputs) {
@@ -93,6 +99,8 @@ func awsResolutions(login vars) []resolution {
 			change(in.Manifest)
 		}
 	}
+	profiles := filepath.Join(t.TempDir(), "credentials")
+	stopOn(t, os.WriteFile(profiles, fmt.Appendf(nil, "[ci]\naws_access_key_id = %s\naws_secret_access_key = %s\n", login["AWS_ACCESS_KEY_ID"], login["AWS_SECRET_ACCESS_KEY"]), 0o600))
 	keys := vars{"AWS_ACCESS_KEY_ID": login["AWS_ACCESS_KEY_ID"], "AWS_SECRET_ACCESS_KEY": login["AWS_SECRET_ACCESS_KEY"]}
 	return []resolution{
 		{name: "defaults, whatever this host's region", variables: vars{"AWS_REGION": "us-west-2"}, want: vars{
@@ -119,6 +127,7 @@ func awsResolutions(login vars) []resolution {
 		{name: "keys over the Secret", variables: vars{"AWS_ACCESS_KEY_ID": "AKIAOTHER", "AWS_SECRET_ACCESS_KEY": "other"}, refusal: "check the access key"},
 		{name: "half a key", variables: vars{"AWS_ACCESS_KEY_ID": "AKIAOTHER"}, refusal: "set both"},
 		{name: "a profile over the Secret", variables: vars{"AWS_PROFILE": "absent"}, refusal: "absent"},
+		{name: "a profile in another file", variables: vars{"AWS_PROFILE": "ci", "AWS_SHARED_CREDENTIALS_FILE": profiles}, change: withoutSecrets},
 		{name: "no Secret", change: withoutSecrets, refusal: "kube-system/aws-creds"},
 		{name: "half a Secret", refusal: `"aws_secret_access_key". Set AWS_ACCESS_KEY_ID`, change: func(in *site.Inputs) {
 			delete(in.Store.(*fleettest.Store).Secrets["kube-system/aws-creds"], "aws_secret_access_key")

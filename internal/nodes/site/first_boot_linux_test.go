@@ -2,6 +2,7 @@ package site_test
 
 import (
 	"context"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/kubenode/packer-plugin-kubenode/lab/guest"
 	"github.com/kubenode/packer-plugin-kubenode/lab/tools"
 	"github.com/kubenode/packer-plugin-kubenode/lab/windows"
+	"github.com/kubenode/packer-plugin-kubenode/lab/windows/state"
 )
 
 // bootWorker starts the worker win-0 in the Windows lab, and wants its bootstrap to have made the account.
@@ -31,9 +33,9 @@ func bootWorker(t *testing.T, platformName string, start cloud.Start) (c labClus
 	})
 	c.startAll(t, resolution{change: func(in *site.Inputs) { in.Settings["poll_interval"] = "1s" }}, platform.Batch{Name: "win"}, 1)
 	machine = <-made
-	state, err := machine.State()
+	now, err := machine.State()
 	stopOn(t, err)
-	if account := state.Account("capi"); account == nil || !account.Administrator {
+	if account := now.Account("capi"); account == nil || !account.Administrator {
 		t.Fatalf("the account is %+v", account)
 	}
 	return c, machine
@@ -42,6 +44,9 @@ func bootWorker(t *testing.T, platformName string, start cloud.Start) (c labClus
 func TestOnEC2TheBootstrapRenamesTheWorker(t *testing.T) {
 	tools.Need(t, "moto_server")
 	_, machine := bootWorker(t, "aws", aws.Start)
+	if _, err := os.Stat(machine.Path(state.EC2Routes)); err != nil {
+		t.Errorf("the routes would not outlast the operator's networks: %v", err)
+	}
 	stopOn(t, wait.Until(t.Context(), 5*time.Minute, time.Second, func() (bool, error) {
 		if machine.Boots() < 2 {
 			return false, nil

@@ -86,3 +86,17 @@ func TestGCPRemovesAWorkerOfAnotherZone(t *testing.T) {
 		t.Errorf("left %v: %v", left, err)
 	}
 }
+
+func TestGCPWakesAWorker(t *testing.T) {
+	var guests guest.Fakes
+	c, batch := newLabCluster(t, "gcp", gcp.Start, guests.Start), platform.Batch{Name: "idle"}
+	c.startAll(t, resolution{}, batch, 1)
+	stopOn(t, guests.Made()[0].PowerOff())
+	if requests := c.startAll(t, resolution{}, batch, 1); requests["instances.start"] != 1 || !guests.Made()[0].Running() {
+		t.Errorf("for a stopped VM the requests were %v", requests)
+	}
+	c.cloud.(*gcp.Cloud).Suspend("idle-0")
+	if requests := c.startAll(t, resolution{}, batch, 1); requests["instances.resume"] != 1 || len(guests.Made()) != 1 {
+		t.Errorf("for a suspended VM the requests were %v", requests)
+	}
+}

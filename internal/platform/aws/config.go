@@ -61,6 +61,8 @@ type Config struct {
 
 	// keys, if set, take the place of the AWS CLI's login.
 	keys Keys
+	// credentialsFile, if set, takes the place of the AWS CLI's.
+	credentialsFile string
 }
 
 const (

@@ -14,7 +14,10 @@ type FleetConfig struct {
 	VolumeType string `mapstructure:"volume_type"`
 
 	// Keys, if set, take the place of the AWS CLI's login.
-	Keys     Keys
+	Keys Keys
+	// CredentialsFile, if set, takes the place of the AWS CLI's.
+	CredentialsFile string
+
 	Neighbor Neighbor
 	// Cluster is the infrastructure name of a cluster whose platform is AWS, and empty for one that knows nothing of AWS.
 	Cluster string
@@ -52,6 +55,6 @@ func (c *FleetConfig) Secrets() []string {
 // NewFleet logs in on first use.
 func (c *FleetConfig) NewFleet(report progress.Reporter) *Fleet {
 	f := &Fleet{config: *c, driver: &Driver{config: c.Config, report: report}, launching: make(chan struct{}, launchBurst)}
-	f.driver.config.keys = c.Keys
+	f.driver.config.keys, f.driver.config.credentialsFile = c.Keys, c.CredentialsFile
 	return f
 }

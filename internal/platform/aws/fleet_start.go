@@ -25,6 +25,16 @@ const (
 	tokenPeriod = 20 * time.Minute
 )
 
+// persistRoutes keeps the metadata service in reach when the operator deletes its HNS networks, which takes the other
+// routes with them. EC2Launch v1 has no such program, and makes persistent routes itself. It goes before the bootstrap,
+// which may end in a restart, and calls with a dot, since XML would mind an ampersand.
+const persistRoutes = `$launch = "$env:ProgramFiles\Amazon\EC2Launch\EC2Launch.exe"
+if (Test-Path -LiteralPath $launch) {
+    try { . $launch run-task add-routes --persistent } catch { Write-Warning "$_" }
+    $global:LASTEXITCODE = 0
+}
+`
+
 // Start implements platform.Fleet.
 func (f *Fleet) Start(ctx context.Context, spec platform.WorkerSpec) (worker platform.Worker, err error) {
 	p := f.pattern.Load()
@@ -37,12 +47,19 @@ func (f *Fleet) Start(ctx context.Context, spec platform.WorkerSpec) (worker pla
 		if err != nil {
 			return err
 		}
+		stoppedPolls := 0
 		return d.watch(ctx, func() (types.Instance, error) { return d.login.home.instance(ctx, id) }, func(instance types.Instance) (bool, error) {
 			switch worker = describeWorker(spec.Batch, instance); stateOf(instance) {
-			case types.InstanceStateNamePending, types.InstanceStateNameRunning:
+			case types.InstanceStateNamePending, types.InstanceStateNameRunning, types.InstanceStateNameStopping:
 				return worker.Complete, nil
-			case types.InstanceStateNameStopping, types.InstanceStateNameStopped:
-				return false, fmt.Errorf("%w: start it again, or terminate it to have it replaced", ended(instance))
+			case types.InstanceStateNameStopped:
+				// EC2 may list it as stopped for a while after it has been started.
+				if stoppedPolls++; stoppedPolls == 1 {
+					return false, send(ctx, d, d.login.home.StartInstances, &ec2.StartInstancesInput{InstanceIds: []string{id}}, "IncorrectInstanceState")
+				} else if stoppedPolls <= settlePolls {
+					return false, nil
+				}
+				return false, fmt.Errorf("%w. It does not stay running: terminate it to have it replaced", ended(instance))
 			}
 			return false, ended(instance)
 		})
@@ -110,12 +127,14 @@ func (f *Fleet) launch(ctx context.Context, request *ec2.RunInstancesInput) (id 
 }
 
 func (f *Fleet) launchRequest(spec platform.WorkerSpec, p *pattern) (*ec2.RunInstancesInput, error) {
-	data := forEC2Launch(spec.Bootstrap)
+	script := spec.Bootstrap
 	machine := windows
 	machine.ID, machine.Tags = spec.Name, maps.Clone(spec.Tags)
 	if f.config.Cluster != "" {
 		machine.Tags["kubernetes.io/cluster/"+f.config.Cluster] = "owned"
+		script = persistRoutes + script
 	}
+	data := forEC2Launch(script)
 	request := f.driver.launchRequest(machine, p.image, p.site, data)
 	if f.config.Cluster != "" {
 		// On the platform AWS the operator reads a node's name through IMDSv1.

@@ -84,6 +84,9 @@ func logIn(ctx context.Context, c *Config) (*login, error) {
 	if c.keys.ID != "" {
 		options = append(options, config.WithCredentialsProvider(sdk.CredentialsProviderFunc(c.keys.retrieve)))
 	}
+	if c.credentialsFile != "" {
+		options = append(options, config.WithSharedCredentialsFiles([]string{c.credentialsFile}))
+	}
 	loaded, err := config.LoadDefaultConfig(ctx, options...)
 	if err != nil {
 		return nil, fmt.Errorf("%w: check profile and the AWS CLI's files", err)

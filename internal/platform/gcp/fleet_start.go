@@ -60,7 +60,7 @@ func (f *Fleet) Start(ctx context.Context, spec platform.WorkerSpec) (worker pla
 	if err != nil {
 		return worker, err
 	}
-	created := false
+	created, woken := false, false
 	err = d.step(ctx, "starting the worker "+spec.Name, func(ctx context.Context) error {
 		return wait.Poll(ctx, d.config.PollInterval, func() (bool, error) {
 			instance, err := d.instance(ctx, spec.Name)
@@ -77,12 +77,26 @@ func (f *Fleet) Start(ctx context.Context, spec platform.WorkerSpec) (worker pla
 			case !member:
 				return false, fmt.Errorf("a VM in %s has that name, and is not of this batch: choose another NAME", d.config.Zone)
 			case instance.Status == "TERMINATED" || instance.Status == "SUSPENDED":
-				return false, fmt.Errorf("its VM is %s: start it again, or delete it to have it replaced", instance.Status)
+				if woken {
+					return false, fmt.Errorf("its VM was started, and is %s again: delete it to have it replaced", instance.Status)
+				}
+				woken = true
+				return false, d.wake(ctx, instance)
 			}
 			return worker.Complete, nil
 		})
 	})
 	return worker, err
+}
+
+func (d *Driver) wake(ctx context.Context, instance *compute.Instance) error {
+	c := &d.config
+	return d.change(ctx, c.Project, func(ctx context.Context, requestID string) (*compute.Operation, error) {
+		if instance.Status == "SUSPENDED" {
+			return d.api.Instances.Resume(c.Project, c.Zone, instance.Name).RequestId(requestID).Context(ctx).Do()
+		}
+		return d.api.Instances.Start(c.Project, c.Zone, instance.Name).RequestId(requestID).Context(ctx).Do()
+	})
 }
 
 // create is content with a VM of that name that another has made meanwhile.

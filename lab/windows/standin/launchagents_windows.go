@@ -18,6 +18,9 @@ func init() {
 
 // ec2Launch is EC2Launch v2's reset and sysprep.
 func ec2Launch(args []string) error {
+	if strings.Join(args, " ") == "run-task add-routes --persistent" {
+		return writeFiles(map[string]string{state.EC2Routes: "persistent"})
+	}
 	if len(args) == 0 || (args[0] != "reset" && args[0] != "sysprep") {
 		return notModelled("ec2launch " + strings.Join(args, " "))
 	}

@@ -16,6 +16,8 @@ const (
 	EC2LaunchV1Dir     = `C:\ProgramData\Amazon\EC2-Windows\Launch`
 	EC2LaunchV2Dir     = `C:\ProgramData\Amazon\EC2Launch`
 	EC2LaunchV2Program = `C:\Program Files\Amazon\EC2Launch\EC2Launch.exe`
+	// EC2Routes stands for the persistent routes to the metadata service.
+	EC2Routes = `C:\lab-ec2-routes`
 	// EC2HasRun is there while EC2Launch would skip its once-only tasks, such as the password and user data.
 	EC2HasRun = `C:\ProgramData\Amazon\EC2Launch\state\.run-once`
 	// EC2Scheduled is there once EC2Launch v1 is to initialize the instance at the next boot.

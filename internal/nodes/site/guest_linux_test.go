@@ -115,7 +115,7 @@ func wantOperatorAdmitted(t *testing.T, platformName string, start cloud.Start, 
 	}
 	stopOn(t, state.Part(&now.System, state.DiskPart, func(disk *state.DiskSpace) error {
 		// A Windows that was installed from an ISO has a recovery partition in the way.
-		if grown := disk.Taken == grownGiB<<30; grown != (len(disk.Behind) == 0) {
+		if grown := disk.Taken >= grownGiB<<30 && disk.Taken == disk.Gained; grown != (len(disk.Behind) == 0) {
 			t.Errorf("C: has grown by %d bytes, before the partitions %+v", disk.Taken, disk.Behind)
 		}
 		return nil

@@ -193,6 +193,11 @@ func TestUserDataOnWindows(t *testing.T) {
 			t.Errorf("%q joined, and left %q", name, config)
 		}
 	})
+	t.Run("kubeadm joins", func(t *testing.T) {
+		tools.OnlyInFull(t)
+		boot(t, image, must(kubeadm.UserData(Server{"10.0.0.4", kubeadmToken}, discovery))).wantEnd("", kubeadmToken)
+	})
+	// Not under the provider, whose command relies on &&: Wine 8 runs what follows that even after a failure.
 	t.Run("kubeadm with a wrong token fails", func(t *testing.T) {
 		tools.OnlyInFull(t)
 		w := boot(t, image, must(kubeadm.UserData(Server{"10.0.0.4", wrongKubeadmToken}, discovery)))

@@ -91,9 +91,10 @@ func (k Kubeadm) UserData(s Server, d Discovery) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	join := "kubeadm join --config " + kubeadmConfig + ` --node-name "` + nodeName + `" > C:\run\kubeadm\join.log 2>&1` +
-		` && echo success > C:\run\cluster-api\bootstrap-success.complete`
-	return userData(n, []object{scriptFile(kubeadmScript), dataFile(kubeadmConfig, config)}, append([]string{beforeKubeadm, join}, afterKubeadm...))
+	join := "kubeadm join --config " + kubeadmConfig + ` --node-name "` + nodeName + `" > C:\run\kubeadm\join.log 2>&1`
+	return userData(n, []object{scriptFile(kubeadmScript), dataFile(kubeadmConfig, config)}, []string{
+		beforeKubeadm, join, runScript(kubeadmScript, "After -ExitCode %errorlevel%"), exitBatch,
+	})
 }
 
 func (d Discovery) check(token string) error {

@@ -1,5 +1,9 @@
 # Runs before and after kubeadm join: it keeps the token from other users, and records a failure.
-param([Parameter(Mandatory)][ValidateSet('Before', 'After')][string]$When)
+param(
+    [Parameter(Mandatory)][ValidateSet('Before', 'After')][string]$When,
+    # kubeadm's. Under Cluster API it is left out, since the provider's command writes the sentinel.
+    [int]$ExitCode = 1
+)
 $ErrorActionPreference = 'Stop'
 $config = 'C:\run\kubeadm\kubeadm-join-config.yaml'
 $results = 'C:\run\cluster-api'
@@ -19,6 +23,7 @@ if ($When -eq 'Before') {
     Protect-File $config
     exit 0
 }
+if ($ExitCode -eq 0) { Set-Content -LiteralPath $sentinel -Value success }
 if (Test-Path -LiteralPath $sentinel) {
     Remove-Item -LiteralPath $config
     exit 0

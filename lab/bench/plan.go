@@ -14,7 +14,7 @@ import (
 
 const (
 	planRuns = 11
-	fewSteps = 200
+	fewSteps = 400
 	// mostGrowth is "about ten times".
 	mostGrowth = 12
 )

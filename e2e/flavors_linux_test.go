@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/artifact"
+	"github.com/kubenode/packer-plugin-kubenode/internal/job"
 	"github.com/kubenode/packer-plugin-kubenode/internal/manifest"
 	"github.com/kubenode/packer-plugin-kubenode/internal/target"
 	"github.com/kubenode/packer-plugin-kubenode/lab/node"
@@ -22,8 +23,8 @@ func flavored(t *testing.T, image string, on target.Target, flavor string) (*bui
 	t.Parallel()
 	b := newBuild(t, rehearsal.Options{Target: on, Image: image, Set: map[string]string{"flavor": flavor}})
 	m := b.succeeds()
-	if checks, err := os.ReadFile(b.outputPath(manifest.JUnitName)); err != nil || !strings.Contains(string(checks), flavor+": command ") {
-		t.Errorf("no check of the flavor's own spec ran: %v\n%s", err, checks)
+	if !slices.ContainsFunc(m.Checks, func(c job.Check) bool { return c.Spec == flavor }) {
+		t.Errorf("no check of the flavor's own spec ran: %+v", m.Checks)
 	}
 	if !m.Evidence.Sealed || !m.Evidence.Booted || m.Product.Flavor != flavor || !strings.Contains(m.Name, flavor) {
 		t.Errorf("manifest: %+v", m)

@@ -32,6 +32,7 @@ require (
 	github.com/hashicorp/packer-plugin-sdk v0.6.10
 	github.com/klauspost/compress v1.19.2
 	github.com/masterzen/winrm v0.0.0-20250927112105-5f8e6c707321
+	github.com/mattn/go-shellwords v1.0.17
 	github.com/nutanix/ntnx-api-golang-clients/prism-go-client/v4 v4.0.1
 	github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4 v4.0.1
 	github.com/pelletier/go-toml/v2 v2.4.3

@@ -36,10 +36,10 @@ func wantPlainPackerFindsThePlugin(t *testing.T, template string, install func(h
 			install(home)
 		}
 		for _, packer := range []string{"packer", "packer-oldest"} {
-			// Without QEMU on the PATH, a build gets as far as the builder's own first check.
-			build := exec.CommandContext(t.Context(), tools.Need(t, packer), "build", "-var", "image=debian-12", template)
+			// Without its disk, a build gets as far as the builder's own first check.
+			build := exec.CommandContext(t.Context(), tools.Need(t, packer), "build", "-var", "image=debian-12", "-var", `settings={base_disk="none.qcow2"}`, template)
 			build.Dir, build.Env = t.TempDir(), append(withoutAccount(t, packer), "HOME="+home)
-			if out, _ := build.CombinedOutput(); strings.Contains(string(out), "apt install qemu-utils") != installed {
+			if out, _ := build.CombinedOutput(); strings.Contains(string(out), "Building debian-12 on qemu") != installed {
 				t.Errorf("%s, with the plugin installed %t:\n%s", packer, installed, out)
 			}
 		}

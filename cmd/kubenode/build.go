@@ -47,7 +47,7 @@ func packerCommand(verb, short string) *cobra.Command {
 				value := cmd.Flag(name).Value.String()
 				if value == "" {
 					// A script's unset variable must not turn into a build without a lock, or on a new machine.
-					return errors.New("--" + name + " needs " + takes)
+					return badInput(errors.New("--" + name + " needs " + takes))
 				}
 				s.set = append(s.set, strings.ReplaceAll(name, "-", "_")+"="+value)
 			}
@@ -56,7 +56,7 @@ func packerCommand(verb, short string) *cobra.Command {
 				return err
 			}
 			if p.template == nil {
-				return p.unsupported
+				return badInput(p.unsupported)
 			}
 			return packerrun.Run{
 				Verb: verb, Template: p.template, Image: args[0], Values: p.values, Flags: args[1:],

@@ -18,7 +18,6 @@ import (
 	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform"
 	"github.com/kubenode/packer-plugin-kubenode/internal/progress"
-	"github.com/kubenode/packer-plugin-kubenode/internal/secret"
 	"github.com/kubenode/packer-plugin-kubenode/internal/target"
 )
 
@@ -114,7 +113,7 @@ func checkPlatform(ctx context.Context, p planned) (string, error) {
 			return "", "", errors.ErrUnsupported
 		},
 	})
-	hidden := secret.Values(slices.Concat(p.secrets, p.config.Secrets()))
+	hidden := slices.Concat(p.secrets, p.config.Secrets())
 	source, err := lock.SourceOn(driver, p.plan)(ctx, p.plan.Source)
 	if download {
 		return hidden.Redact("the build will download " + p.plan.Source.Disk.URL), nil

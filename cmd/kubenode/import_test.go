@@ -123,6 +123,13 @@ platform "aws" {
 	}
 }
 
+func TestTheManualShowsWhatItsExampleBecomes(t *testing.T) {
+	page := manual(t)[filepath.Join("docs", "image-builder.md")]
+	if out, err := kubenode("import", "examples/image-builder/azure.json"); err != nil || !slices.Contains(blocks(page, "hcl"), out) {
+		t.Errorf("%v\n%s", err, out)
+	}
+}
+
 func TestWhatCannotBeImportedIsNamedWithItsRemedy(t *testing.T) {
 	notes := map[string]string{}
 	for _, note := range imported(t, "--from", "windows-2022", saved(t, "mine.json", `{

@@ -52,7 +52,7 @@ func TestCompletion(t *testing.T) {
 		"build windows-202":                       "windows-2022\nwindows-2025\n",
 		"cleanup --on azure":                      "azure-vhd\nazure-sig\n",
 		"build debian-12 --on ami --set instance": "instance_profile=\ninstance_type=\n:",
-		"plan windows-2022 --set runtime=d":        "runtime=docker\n:",
+		"plan windows-2022 --set runtime=d":       "runtime=docker\n:",
 	} {
 		if out, err := kubenode(append([]string{cobra.ShellCompRequestCmd}, strings.Fields(line)...)...); err != nil || !strings.Contains(out, want) {
 			t.Errorf("%s: got %q, %v", line, out, err)

@@ -120,12 +120,10 @@ func (c *conversion) value(name string) (value, bool) {
 // get is empty where value is false.
 func (c *conversion) get(name string) value { v, _ := c.value(name); return v }
 
-var secretName = regexp.MustCompile(`passw|secret|token|(^|_)(key|sas|pat)$`)
-
 // standIn keeps secrets out of the variables that name them, and supplies those that image-builder's own files set.
 func (c *conversion) standIn(name string) (string, bool) {
 	if raw, given := c.variables[name]; given {
-		if raw != "" && secretName.MatchString(name) {
+		if raw != "" && secret.Named(name) {
 			return string(c.fromEnvironment(name)), true
 		}
 		return "", false

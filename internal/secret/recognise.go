@@ -13,7 +13,7 @@ var (
 	publicName = regexp.MustCompile(`(?i)public|authorized|kms|_(file|path|dir|name|id|arn|url|uri)$`)
 )
 
-// Named tells whether an environment variable's name says that it holds a secret.
+// Named tells whether a variable's name says that it holds a secret.
 func Named(name string) bool { return secretName.MatchString(name) && !publicName.MatchString(name) }
 
 // InURLs returns the passwords and tokens of the URLs in text, as written and decoded. It leaves out those short

@@ -135,6 +135,8 @@ func TestWhatCannotBeImportedIsNamedWithItsRemedy(t *testing.T) {
 	for _, note := range imported(t, "--from", "windows-2022", saved(t, "mine.json", `{
 		"custom_role_names": "harden agents", "kubernetes_semvr": "v1.35.0", "prepull": "maybe", "pause_image": "{{user `+"`pause_image`"+`}}",
 		"containerd_additional_settings": "!", "no_proxy": "{{isotime}}", "https_proxy": "http://me:planted@proxy:3128",
+		"http_proxy": "me:planted@proxy:3128", "containerd_url": "https://files.example.com/c.tar.gz?code=planted",
+		"exclude_from_latest": "true", "ansible_user_vars": "vm_size=large", "azure_extra_vars": "wire_server_users=backup",
 		"sas": "planted", "ssh_source_url": "https://files.example.com/ssh.zip?{{user `+"`sas`"+`}}"}`)).Notes {
 		notes[note.Variable] = string(note.Outcome) + ": " + note.Detail
 	}
@@ -147,9 +149,28 @@ func TestWhatCannotBeImportedIsNamedWithItsRemedy(t *testing.T) {
 		"no_proxy":                       "lost: its template holds more than",
 		"https_proxy":                    "secret: it holds a credential, which is not written out. Set KUBENODE_HTTPS_PROXY",
 		"sas":                            "Set KUBENODE_SAS",
+		"http_proxy":                     "Set KUBENODE_HTTP_PROXY",
+		"containerd_url":                 "Set KUBENODE_CONTAINERD_URL",
+		"exclude_from_latest":            "lost: ",
+		"ansible_user_vars.vm_size":      "lost: ",
+		"wire_server_users":              "carried: ",
 	} {
 		if !strings.Contains(notes[name], want) {
 			t.Errorf("%s: got %q, want %q", name, notes[name], want)
+		}
+	}
+}
+
+func TestImageBuildersAzureTargetsKeepTheirSourceAndDefinition(t *testing.T) {
+	const azure, cvm = "../../packer/image-builder/azure.json", "../../packer/image-builder/cvm.json"
+	for _, c := range []struct{ files, want []string }{
+		{[]string{azure}, []string{"windowsserver2022:2022-datacenter-core-smalldisk:latest", `"capi-windows-2022-containerd"`, `"0.3.<timestamp>"`}},
+		{[]string{azure, cvm}, []string{"windowsserver2022:2022-datacenter-g2:latest", `"capi-windows-2022-cvm-containerd"`}},
+	} {
+		for _, want := range c.want {
+			if got := imported(t, append(c.files, "--from", "windows-2022")...).Recipe; !strings.Contains(got, want) {
+				t.Errorf("want %s in\n%s", want, got)
+			}
 		}
 	}
 }

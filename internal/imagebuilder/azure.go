@@ -26,8 +26,8 @@ func azureRules() rules {
 		"replication_regions":       place("replication_regions", commaList),
 		"sig_image_version":         place("gallery_version", text),
 		"image_name":                unlessEmpty(azureDefinition),
-		"exclude_from_latest":       unneeded("an image is in no lookup until `kubenode publish`, and `kubenode publish --withdraw` takes it out of latest"),
-		"storage_account_type":      unneeded("kubenode chooses the disks' kind, which a node's own disk does not depend on"),
+		"exclude_from_latest":       lost("an image is in no lookup until `kubenode publish`, which makes it latest. Follow that with `kubenode publish --withdraw`"),
+		"storage_account_type":      lost("a gallery version has Azure's default kind of storage", "Standard_LRS"),
 
 		strings.Join(marketplace, " "):                              unlessEmpty(azureSource),
 		strings.Join(sourceGallery, " "):                            unlessEmpty(azureSource),

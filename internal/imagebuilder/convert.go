@@ -111,10 +111,17 @@ func (c *conversion) value(name string) (value, bool) {
 		}
 		return "", false
 	}
-	if fixed := value(expanded).fixedParts(); secret.RedactURLs(fixed) != fixed {
+	if fixed := value(expanded).fixedParts(); mayHoldCredential(name, fixed) {
 		return c.fromEnvironment(name), true
 	}
 	return value(expanded), true
+}
+
+var urlWithQuery = regexp.MustCompile(`://[^\s,?]*\?\w`)
+
+// mayHoldCredential errs on the safe side: a query can be a signature under any name, and a proxy may lack its scheme.
+func mayHoldCredential(name, text string) bool {
+	return secret.RedactURLs(text) != text || urlWithQuery.MatchString(text) || strings.HasSuffix(name, "_proxy") && strings.Contains(text, "@")
 }
 
 // get is empty where value is false.
@@ -127,6 +134,10 @@ func (c *conversion) standIn(name string) (string, bool) {
 			return string(c.fromEnvironment(name)), true
 		}
 		return "", false
+	}
+	system, release, _ := strings.Cut(c.from, "-")
+	if part, asked := map[string]string{"distribution": system, "distribution_version": release}[name]; asked {
+		return part, !recipe.IsPath(c.from)
 	}
 	builtIn, ok := map[string]value{
 		"build_timestamp": settings.Timestamp, "kubernetes_goarch": "amd64", "build_name": value(c.from),

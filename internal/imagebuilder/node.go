@@ -47,7 +47,7 @@ func nodeRules() rules {
 
 		`custom_role custom_role_names node_custom_roles_pre node_custom_roles_post node_custom_roles_post_sysprep
 		firstboot_custom_roles_pre firstboot_custom_roles_post`: roles,
-		"ansible_extra_vars ansible_user_vars": lost("only its NAME=VALUE pairs are read, as variables. " + useSteps),
+		"ansible_extra_vars ansible_user_vars azure_extra_vars": lost("only its NAME=VALUE pairs are read, as variables. " + useSteps),
 
 		"containerd_config_file":  lost("kubenode writes config.toml itself. Put your changes in containerd_drop_ins", "config.toml"),
 		"kubernetes_install_path": lost(`the programs are always in C:\k, where cluster templates look. Add a step that copies them`, `c:\k`, "c:/k"),
@@ -63,6 +63,13 @@ func nodeRules() rules {
 		"ecr_credential_provider":        forLinux(lost("add a step that downloads the provider and writes its configuration: docs/recipes.md")),
 		"containerd_wasm_shims_runtimes": forLinux(lost("add a step that unpacks the shims, and name them in containerd's configuration: docs/recipes.md")),
 
+		"systemd_prefix":        forLinux(lost(fixedPaths, "/usr/lib/systemd")),
+		"sysusr_prefix":         forLinux(lost(fixedPaths, "/usr")),
+		"sysusrlocal_prefix":    forLinux(lost(fixedPaths, "/usr/local")),
+		"containerd_cri_socket": forLinux(lost(fixedPaths, "/var/run/containerd/containerd.sock", "/run/containerd/containerd.sock")),
+
+		"kubernetes_deb_repo kubernetes_rpm_repo": forLinux(unlessEmpty(packageRepository)),
+
 		"kubernetes_http_source":        lost(useMirror, "https://dl.k8s.io/release"),
 		"kubernetes_cni_http_source":    lost(useMirror, "https://github.com/containernetworking/plugins/releases/download"),
 		"kubernetes_container_registry": lost("set pause_image, and imageRepository in the cluster's kubeadm configuration", "registry.k8s.io"),
@@ -70,14 +77,16 @@ func nodeRules() rules {
 }
 
 const (
-	useGoss   = "add each of your specs to the recipe as a goss block: docs/recipes.md"
-	useMirror = "set mirror, or on Windows kubernetes_base_url"
+	useGoss    = "add each of your specs to the recipe as a goss block: docs/recipes.md"
+	fixedPaths = "the built-in steps use the usual paths. Replace those steps: docs/recipes.md"
+	useMirror  = "set mirror, or on Windows kubernetes_base_url"
 )
 
 // unneededBecause is empty for a variable that may matter. A name that ends in _ stands for all that begin so.
 func unneededBecause(name string) string {
 	for names, why := range map[string]string{
-		`kubernetes_series kubernetes_deb_ kubernetes_rpm_ kubernetes_source_type kubernetes_typed_version kubernetes_cni_deb_version
+		`kubernetes_series kubernetes_deb_version kubernetes_deb_gpg_key kubernetes_rpm_version kubernetes_rpm_gpg_
+		kubernetes_rpm_repo_arch kubernetes_source_type kubernetes_typed_version kubernetes_cni_deb_version
 		kubernetes_cni_rpm_version kubernetes_cni_source_type`: "the programs come from the release that kubernetes names, and from no package",
 		"windows_service_manager nssm_url": "the kubelet has a service host that reads kubeadm's flags, and takes nssm's commands: docs/kubelet.md",
 		`goss_version goss_arch goss_url goss_skip_install goss_format goss_format_options goss_retry_timeout goss_sleep
@@ -85,9 +94,9 @@ func unneededBecause(name string) string {
 		"build_timestamp build_version ib_version ib_commit os_display_name distribution_release build_target": "kubenode names and describes the image itself",
 
 		"manifest_output output_dir": "manifest.json and all else go to output/TARGET-IMAGE, or where --set output_directory=FOLDER says",
-		`windows_admin_password ssh_username ssh_password ssh_keypair_name ssh_private_key_file ssh_public_key`:                  "each build makes a login of its own, and removes it",
-		"ansible_common_vars ansible_common_ssh_args ansible_scp_extra_args existing_ansible_ssh_args azure_extra_vars headless": "Ansible does not run here",
-		`kubeadm_template kubernetes_apiserver_port systemd_prefix sysusr_prefix sysusrlocal_prefix containerd_cri_socket reenable_public_repos
+		`windows_admin_password ssh_username ssh_password ssh_keypair_name ssh_private_key_file ssh_public_key`: "each build makes a login of its own, and removes it",
+		"ansible_common_vars ansible_common_ssh_args ansible_scp_extra_args existing_ansible_ssh_args headless": "Ansible does not run here",
+		`kubeadm_template kubernetes_apiserver_port reenable_public_repos
 		redhat_epel_rpm epel_rpm_gpg_key containerd_gvisor_version containerd_wasm_shims_version containerd_wasm_shims_url
 		containerd_wasm_shims_sha256 containerd_wasm_shims_runtime_versions`: "it is a detail of image-builder's roles",
 		`os_iso_ vmtools_iso_ iso_ boot_command boot_command_ boot_wait boot_disable_ipv6 cd_ floppy_dirs http_port_ shutdown_command
@@ -101,6 +110,14 @@ func unneededBecause(name string) string {
 		}
 	}
 	return ""
+}
+
+func packageRepository(c *conversion, name string, v value) {
+	if strings.HasPrefix(string(v), "https://pkgs.k8s.io/") {
+		c.note(name, Unneeded, "the same programs come from the release that kubernetes names")
+	} else {
+		c.note(name, Lost, "the programs come from a release, and from no package. Set mirror, or add a step with a package resource")
+	}
 }
 
 func cloudbaseInit(c *conversion, name string, v value) {

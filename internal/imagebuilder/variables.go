@@ -85,7 +85,7 @@ var ansiblePair = regexp.MustCompile(`(\w+)=((?:\{\{.*?\}\}|"[^"]*"|'[^']*'|\S)*
 
 // addAnsiblePairs makes a variable of each NAME=VALUE for Ansible, where it wins. What is no such pair stays.
 func (v Variables) addAnsiblePairs() {
-	for _, name := range []string{"ansible_extra_vars", "ansible_user_vars"} {
+	for _, name := range []string{"azure_extra_vars", "ansible_extra_vars", "ansible_user_vars"} {
 		text, given := v[name]
 		if !given {
 			continue
@@ -93,9 +93,14 @@ func (v Variables) addAnsiblePairs() {
 		for _, pair := range ansiblePair.FindAllStringSubmatch(text, -1) {
 			inner, value := strings.ToLower(pair[1]), strings.Trim(pair[2], `"'`)
 			// x={{user `x`}} only hands a variable on.
-			if strings.Join(strings.Fields(value), "") != "{{user`"+inner+"`}}" {
-				v[inner] = value
+			if strings.Join(strings.Fields(value), "") == "{{user`"+inner+"`}}" {
+				continue
 			}
+			// Packer's builder never sees a pair, so one with such a name is for a role.
+			if platformsOf(inner) != nil {
+				inner = name + "." + inner
+			}
+			v[inner] = value
 		}
 		v[name] = strings.TrimSpace(ansiblePair.ReplaceAllString(text, ""))
 	}

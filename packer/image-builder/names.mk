@@ -1,4 +1,5 @@
-# image-builder's target names, for the Makefile.
+# image-builder's target names, for the Makefile. The var files beside it keep the source, gallery definition and
+# version numbers of its Azure targets, so that the clusters that use those find kubenode's images too.
 
 YEARS := 2019 2022 2025
 
@@ -6,6 +7,7 @@ YEARS := 2019 2022 2025
 define their_name
 build-$(1) validate-$(1): VAR_FILES := $(4:%=packer/image-builder/%.json)
 build-$(1) validate-$(1): NAME_FLAGS := $(5)
+build-$(1) validate-$(1): export RESOURCE_GROUP_NAME ?= cluster-api-gallery
 build-$(1): build packer
 	@bin/kubenode build $(3) --on $(2) $$(BUILD_FLAGS)
 validate-$(1): programs packer
@@ -19,7 +21,7 @@ $(call their_name,node-ova-vsphere-windows-$(1),ova,windows-$(1))
 $(call their_name,node-ova-vsphere-windows-$(1)-efi,ova,windows-$(1),,--set variant=efi)
 endef
 $(foreach year,$(YEARS),$(eval $(call their_names,$(year))))
-$(eval $(call their_name,azure-sig-windows-2022-containerd-cvm,azure-sig,windows-2022,azure cvm-2022,--set variant=cvm --set security_type=ConfidentialVmSupported))
+$(eval $(call their_name,azure-sig-windows-2022-containerd-cvm,azure-sig,windows-2022,azure cvm,--set variant=cvm --set security_type=ConfidentialVmSupported))
 
 .PHONY: deps deps-azure deps-ami deps-ova deps-gce deps-nutanix deps-qemu
 deps deps-azure deps-ami deps-ova deps-gce deps-nutanix deps-qemu: build packer

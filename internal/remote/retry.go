@@ -13,14 +13,21 @@ import (
 // maxFailures bounds attempts that reach the guest and fail there, which waiting seldom mends.
 const maxFailures = 5
 
+// reachedAfter is longer than a transport waits for a silent guest, so an attempt that lasted so long had reached it.
+const reachedAfter = 10 * time.Minute
+
 // Retry is for what can safely be repeated, each time within the limit. It outlasts a restart, and tries a few times
 // after other errors, since another builder's communicator does not tell those from a lost connection.
 func (a *Agent) Retry(ctx context.Context, limit time.Duration, attempt func(context.Context) error) error {
 	var firstLost time.Time
 	for failures := 0; ; {
 		bounded, cancel := context.WithTimeout(ctx, limit)
+		began := time.Now()
 		err := attempt(bounded)
 		cancel()
+		if time.Since(began) > reachedAfter {
+			firstLost = time.Time{}
+		}
 		pause := a.Pause << failures
 		switch {
 		case err == nil || ctx.Err() != nil:

@@ -78,7 +78,7 @@ func (c *communicator) Upload(path string, content io.Reader, info *os.FileInfo)
 	known := info != nil && *info != nil
 	if known && (*info).Mode().IsRegular() {
 		mode = (*info).Mode().Perm()
-		content = &wholeReader{from: content, missing: (*info).Size()}
+		content = &wholeReader{from: content, size: (*info).Size(), missing: (*info).Size()}
 	}
 	if c.trimSeparators(path) != path {
 		if !known {
@@ -106,9 +106,12 @@ func (c *communicator) trimSeparators(path string) string {
 
 // wholeReader fails if its source ends early. Packer's RPC turns a sender's failure into a plain end of file.
 type wholeReader struct {
-	from    io.Reader
-	missing int64
+	from          io.Reader
+	size, missing int64
 }
+
+// Size lets a transport prepare for a large file.
+func (r *wholeReader) Size() int64 { return r.size }
 
 func (r *wholeReader) Read(p []byte) (int, error) {
 	n, err := r.from.Read(p)

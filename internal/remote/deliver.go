@@ -68,6 +68,8 @@ func (r *reportingReader) Read(p []byte) (int, error) {
 	return r.content.Read(p)
 }
 
+func (r *reportingReader) Size() int64 { return r.content.Size() }
+
 func (r *reportingReader) Seek(offset int64, whence int) (int64, error) {
 	return r.content.Seek(offset, whence)
 }

@@ -10,8 +10,8 @@ import (
 // A command takes one envelope in each round trip, however fast the network is. So further commands, the lanes, carry
 // shares of a large file, and write them into the same unfinished file.
 
-// laneAfter is how much of a file, once compressed, the first stream carries before each lane opens. A lane costs a
-// login and a start of PowerShell.
+// laneAfter is how large a file must be known to be, by its size or by what has been sent, for each lane to open.
+// A lane costs a login and a start of PowerShell.
 var laneAfter = []int64{12 << 20, 64 << 20, 128 << 20}
 
 // laneScript speaks first, so that no chunk waits for PowerShell to start.

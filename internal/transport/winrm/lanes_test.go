@@ -23,6 +23,7 @@ type assembler struct {
 	lane    func(*assembler, context.Context, wsman.Process) (uint32, error)
 	resumed chan struct{}
 	resume  func()
+	pauseAt int64
 
 	mu         sync.Mutex
 	file       []byte
@@ -73,7 +74,7 @@ func (a *assembler) read(ctx context.Context, stdin io.Reader) error {
 			a.resume()
 		}
 		a.mu.Unlock()
-		if kind == "file" && offset > laneAfter[0]+chunkSize {
+		if kind == "file" && offset > a.pauseAt {
 			select {
 			case <-a.resumed:
 			case <-ctx.Done():
@@ -96,10 +97,16 @@ func TestLanes(t *testing.T) {
 	data := noise(int(laneAfter[0]) + 12<<20 + 1)
 	for name, c := range map[string]struct {
 		lane       func(*assembler, context.Context, wsman.Process) (uint32, error)
+		sized      bool
 		wantShared bool
 		wantErr    string
 	}{
 		"a lane's share is there before the file is checked": {wantShared: true,
+			lane: func(a *assembler, ctx context.Context, p wsman.Process) (uint32, error) {
+				fmt.Fprintln(p.Stdout, "ready")
+				return a.store(ctx, p)
+			}},
+		"a file of known size has its lane from the start": {sized: true, wantShared: true,
 			lane: func(a *assembler, ctx context.Context, p wsman.Process) (uint32, error) {
 				fmt.Fprintln(p.Stdout, "ready")
 				return a.store(ctx, p)
@@ -127,9 +134,13 @@ func TestLanes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			a := &assembler{lane: c.lane, resumed: make(chan struct{}), file: make([]byte, len(data))}
 			a.resume = sync.OnceFunc(func() { close(a.resumed) })
+			var content io.Reader = bytes.NewReader(data)
+			if !c.sized {
+				content, a.pauseAt = io.MultiReader(content), laneAfter[0]+chunkSize
+			}
 			ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 			defer cancel()
-			err := connect(t, serve(t, a.run, wsman.Options{})).Upload(ctx, "C:/x", bytes.NewReader(data), 0)
+			err := connect(t, serve(t, a.run, wsman.Options{})).Upload(ctx, "C:/x", content, 0)
 			a.mu.Lock()
 			defer a.mu.Unlock()
 			if c.wantErr != "" {

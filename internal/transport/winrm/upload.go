@@ -122,9 +122,14 @@ func (p *packer) number(n any) { _ = binary.Write(p.out, binary.LittleEndian, n)
 func (p *packer) file(name string, content io.Reader) error {
 	p.strings("file", name)
 	source, before := newChunks(content), p.sent.bytes
+	// A file that tells its size need not show it first.
+	var promised int64
+	if sized, ok := content.(interface{ Size() int64 }); ok {
+		promised = sized.Size()
+	}
 	var opened []<-chan struct{}
 	if err := p.chunks(source, func() {
-		if n := len(opened); n < len(laneAfter) && p.sent.bytes-before > laneAfter[n] {
+		if n := len(opened); n < len(laneAfter) && max(p.sent.bytes-before, promised) > laneAfter[n] {
 			opened = append(opened, p.lanes.open(name, source))
 		}
 	}); err != nil {

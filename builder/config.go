@@ -35,15 +35,19 @@ type Config struct {
 	OutputDirectory string `mapstructure:"output_directory"`
 	// Marks the manifest as that of a build against stand-ins. It changes nothing else.
 	Rehearsal bool `mapstructure:"rehearsal"`
-	// The address to reach the guest at, in place of the one that the platform reports, such as a tunnel's.
+	// The address to reach the guest at, in place of the one that the platform reports, such as a tunnel's. It holds for
+	// the boot test's node too.
 	GuestHost string `mapstructure:"guest_host"`
-	// The port to reach the guest at, in place of the one that the platform reports.
+	// The port to reach the guest at, in place of the one that the platform reports. For Windows, WinRM must be behind it
+	// in the build, and SSH in the boot test.
 	GuestPort int `mapstructure:"guest_port"`
-	// How long a new machine may take to accept a login. Defaults to `20m`.
+	// How long a new machine may take to accept a login, and the boot test's node then to end its first boot. Defaults to
+	// `20m`.
 	ConnectTimeout time.Duration `mapstructure:"connect_timeout"`
 	// Ports on the host's loopback that a Linux guest gets on its own, through SSH: a way to a local mirror.
 	HostPorts []int `mapstructure:"host_ports"`
-	// Keeps the image without first booting a machine from it.
+	// Keeps the image without first booting a machine from it. The manifest then has `evidence.booted` false, and
+	// publishing needs `--without-evidence`.
 	SkipBootTest bool `mapstructure:"skip_boot_test"`
 	// Leaves the machine running if the build fails, to look at and to resume on. It costs money until it is removed.
 	KeepOnFailure bool `mapstructure:"keep_on_failure"`

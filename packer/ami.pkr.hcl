@@ -53,19 +53,19 @@ variable "rehearsal" {
 }
 
 variable "guest_host" {
-  description = "The address to reach the guest at, in place of the one that the platform reports, such as a tunnel's."
+  description = "The address to reach the guest at, in place of the one that the platform reports, such as a tunnel's. It holds for the boot test's node too."
   type        = string
   default     = null
 }
 
 variable "guest_port" {
-  description = "The port to reach the guest at, in place of the one that the platform reports."
+  description = "The port to reach the guest at, in place of the one that the platform reports. For Windows, WinRM must be behind it in the build, and SSH in the boot test."
   type        = number
   default     = null
 }
 
 variable "connect_timeout" {
-  description = "How long a new machine may take to accept a login. Defaults to `20m`."
+  description = "How long a new machine may take to accept a login, and the boot test's node then to end its first boot. Defaults to `20m`."
   type        = string
   default     = null
 }
@@ -77,7 +77,7 @@ variable "host_ports" {
 }
 
 variable "skip_boot_test" {
-  description = "Keeps the image without first booting a machine from it."
+  description = "Keeps the image without first booting a machine from it. The manifest then has `evidence.booted` false, and publishing needs `--without-evidence`."
   type        = bool
   default     = null
 }
@@ -95,25 +95,25 @@ variable "resume" {
 }
 
 variable "join_kubeconfig" {
-  description = "The kubeconfig of a kubeadm cluster. Given one, the boot test's node must join it, become Ready and run a pod."
+  description = "The kubeconfig of a kubeadm cluster. Given one, the boot test's node must join it, become Ready and run a pod. Credential plugins work as for kubectl."
   type        = string
   default     = null
 }
 
 variable "join_context" {
-  description = "The context in `join_kubeconfig`. Defaults to its current one."
+  description = "The context in `join_kubeconfig`, whose namespace is the pod's. Defaults to its current one."
   type        = string
   default     = null
 }
 
 variable "join_cloud_provider" {
-  description = "`external`, the default, starts the kubelet with `--cloud-provider=external` and expects its taint. `none` does neither."
+  description = "`external`, the default, starts the kubelet with `--cloud-provider=external` and expects the taint `node.cloudprovider.kubernetes.io/uninitialized`. `none` does neither."
   type        = string
   default     = null
 }
 
 variable "join_labels" {
-  description = "Further labels that the node must register with."
+  description = "Further labels that the node must register with, such as `{ tier = \"test\" }`."
   type        = map(string)
   default     = null
 }
@@ -125,19 +125,19 @@ variable "join_taints" {
 }
 
 variable "join_kubelet_args" {
-  description = "Further flags for the kubelet, by name and without dashes, as in Cluster API's `kubeletExtraArgs`."
+  description = "Further flags for the kubelet, by name and without dashes, such as `{ v = \"2\" }`."
   type        = map(string)
   default     = null
 }
 
 variable "join_pre_commands" {
-  description = "Commands that the node runs before kubeadm, as in Cluster API's `preKubeadmCommands`."
+  description = "Lines of `sh` or `cmd.exe` that the node runs before kubeadm. Like Cluster API's `preKubeadmCommands`, they are Jinja templates."
   type        = list(string)
   default     = null
 }
 
 variable "join_pod_image" {
-  description = "The image of the pod that the node must run. Defaults to the recipe's `pause_image`."
+  description = "The image of the pod that the node must run, which it pulls without credentials unless it has it. Defaults to the recipe's `pause_image`."
   type        = string
   default     = null
 }
@@ -149,7 +149,7 @@ variable "join_pod_command" {
 }
 
 variable "join_timeout" {
-  description = "How long the node may take, after its first boot, to become Ready and run the pod. Defaults to `15m`."
+  description = "How long the node may take, after its first boot, to become Ready and run the pod. Defaults to `15m`. kubeadm runs during first boot, within `connect_timeout`."
   type        = string
   default     = null
 }
@@ -167,19 +167,19 @@ variable "profile" {
 }
 
 variable "instance_type" {
-  description = "The type of the temporary instance. Defaults to `m6i.xlarge`, or `m6g.xlarge` for arm64."
+  description = "The type of the temporary instance, which is never a spot one: that could not stop for the capture. Defaults to `m6i.xlarge`, or `m6g.xlarge` for arm64."
   type        = string
   default     = null
 }
 
 variable "instance_profile" {
-  description = "The name or ARN of an instance profile for the temporary instance. By default it has none."
+  description = "The name or ARN of an instance profile for the build's instance and the boot test's. By default they have none."
   type        = string
   default     = null
 }
 
 variable "disk_size_gib" {
-  description = "The size of the root volume, and so of the AMI, in GiB. Defaults to the source's, and to at least 40 for Windows."
+  description = "The size of the gp3 root volume in GiB, and so the least that a node's can have. Defaults to the source's, and to at least 40 for Windows."
   type        = number
   default     = null
 }
@@ -197,25 +197,25 @@ variable "kms_key_id" {
 }
 
 variable "tags" {
-  description = "Further tags for the temporary resources, the AMI and its snapshots."
+  description = "Up to 35 further tags for the temporary resources, the AMI, its copies and their snapshots."
   type        = map(string)
   default     = null
 }
 
 variable "subnet_id" {
-  description = "An existing subnet to build in. By default each instance gets a temporary VPC."
+  description = "An existing subnet to build in. Without `private_address` it needs a route to an internet gateway. By default each instance gets a temporary VPC."
   type        = string
   default     = null
 }
 
 variable "security_group_ids" {
-  description = "Existing security groups of that subnet's VPC, in place of a temporary one. They must admit this host."
+  description = "Existing security groups of that subnet's VPC, in place of a temporary one. They must admit this host to port 22, and for Windows also to 5986."
   type        = list(string)
   default     = null
 }
 
 variable "private_address" {
-  description = "Gives the instance no public address, and reaches it at its private one. It needs `subnet_id`."
+  description = "Gives the instance no public address. It needs a `subnet_id` that this host reaches, and the guest needs a NAT or a `mirror`."
   type        = bool
   default     = null
 }
@@ -233,7 +233,7 @@ variable "address_lookup_url" {
 }
 
 variable "endpoint" {
-  description = "The address of EC2 and STS in every region, in place of AWS's own."
+  description = "The address of EC2 and STS in every region, in place of AWS's own. `AWS_ENDPOINT_URL_EC2` and `AWS_USE_FIPS_ENDPOINT` work too."
   type        = string
   default     = null
 }
@@ -263,7 +263,7 @@ variable "image_timeout" {
 }
 
 variable "poll_interval" {
-  description = "How often to ask whether something has finished. The pauses of retries follow it. Defaults to `5s`."
+  description = "How often to ask whether something has finished. EC2 gets 60 polls to show what it has made, and each request 8 attempts, whose pauses follow this. Defaults to `5s`."
   type        = string
   default     = null
 }

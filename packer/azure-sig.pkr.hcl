@@ -53,19 +53,19 @@ variable "rehearsal" {
 }
 
 variable "guest_host" {
-  description = "The address to reach the guest at, in place of the one that the platform reports, such as a tunnel's."
+  description = "The address to reach the guest at, in place of the one that the platform reports, such as a tunnel's. It holds for the boot test's node too."
   type        = string
   default     = null
 }
 
 variable "guest_port" {
-  description = "The port to reach the guest at, in place of the one that the platform reports."
+  description = "The port to reach the guest at, in place of the one that the platform reports. For Windows, WinRM must be behind it in the build, and SSH in the boot test."
   type        = number
   default     = null
 }
 
 variable "connect_timeout" {
-  description = "How long a new machine may take to accept a login. Defaults to `20m`."
+  description = "How long a new machine may take to accept a login, and the boot test's node then to end its first boot. Defaults to `20m`."
   type        = string
   default     = null
 }
@@ -77,7 +77,7 @@ variable "host_ports" {
 }
 
 variable "skip_boot_test" {
-  description = "Keeps the image without first booting a machine from it."
+  description = "Keeps the image without first booting a machine from it. The manifest then has `evidence.booted` false, and publishing needs `--without-evidence`."
   type        = bool
   default     = null
 }
@@ -95,25 +95,25 @@ variable "resume" {
 }
 
 variable "join_kubeconfig" {
-  description = "The kubeconfig of a kubeadm cluster. Given one, the boot test's node must join it, become Ready and run a pod."
+  description = "The kubeconfig of a kubeadm cluster. Given one, the boot test's node must join it, become Ready and run a pod. Credential plugins work as for kubectl."
   type        = string
   default     = null
 }
 
 variable "join_context" {
-  description = "The context in `join_kubeconfig`. Defaults to its current one."
+  description = "The context in `join_kubeconfig`, whose namespace is the pod's. Defaults to its current one."
   type        = string
   default     = null
 }
 
 variable "join_cloud_provider" {
-  description = "`external`, the default, starts the kubelet with `--cloud-provider=external` and expects its taint. `none` does neither."
+  description = "`external`, the default, starts the kubelet with `--cloud-provider=external` and expects the taint `node.cloudprovider.kubernetes.io/uninitialized`. `none` does neither."
   type        = string
   default     = null
 }
 
 variable "join_labels" {
-  description = "Further labels that the node must register with."
+  description = "Further labels that the node must register with, such as `{ tier = \"test\" }`."
   type        = map(string)
   default     = null
 }
@@ -125,19 +125,19 @@ variable "join_taints" {
 }
 
 variable "join_kubelet_args" {
-  description = "Further flags for the kubelet, by name and without dashes, as in Cluster API's `kubeletExtraArgs`."
+  description = "Further flags for the kubelet, by name and without dashes, such as `{ v = \"2\" }`."
   type        = map(string)
   default     = null
 }
 
 variable "join_pre_commands" {
-  description = "Commands that the node runs before kubeadm, as in Cluster API's `preKubeadmCommands`."
+  description = "Lines of `sh` or `cmd.exe` that the node runs before kubeadm. Like Cluster API's `preKubeadmCommands`, they are Jinja templates."
   type        = list(string)
   default     = null
 }
 
 variable "join_pod_image" {
-  description = "The image of the pod that the node must run. Defaults to the recipe's `pause_image`."
+  description = "The image of the pod that the node must run, which it pulls without credentials unless it has it. Defaults to the recipe's `pause_image`."
   type        = string
   default     = null
 }
@@ -149,13 +149,13 @@ variable "join_pod_command" {
 }
 
 variable "join_timeout" {
-  description = "How long the node may take, after its first boot, to become Ready and run the pod. Defaults to `15m`."
+  description = "How long the node may take, after its first boot, to become Ready and run the pod. Defaults to `15m`. kubeadm runs during first boot, within `connect_timeout`."
   type        = string
   default     = null
 }
 
 variable "cloud" {
-  description = "Which Azure: `public`, `usgovernment` or `china`. Defaults to `public`."
+  description = "Which Azure: `public`, the default, `usgovernment` or `china`. With the CLI's login, run `az cloud set` too."
   type        = string
   default     = null
 }
@@ -167,7 +167,7 @@ variable "login" {
 }
 
 variable "subscription_id" {
-  description = "The subscription to build in. Defaults to `AZURE_SUBSCRIPTION_ID`, then to the Azure CLI's current one."
+  description = "The subscription to build in, which also holds the galleries. Defaults to `AZURE_SUBSCRIPTION_ID`, then to the Azure CLI's current one."
   type        = string
   default     = null
 }
@@ -203,7 +203,7 @@ variable "location" {
 }
 
 variable "vm_size" {
-  description = "The size of the temporary VM. Defaults to `Standard_D4s_v5`, or for arm64 `Standard_D4ps_v5`."
+  description = "The size of the temporary VM, which must run the source's generation and disk controller. Defaults to `Standard_D4s_v5`, or for arm64 `Standard_D4ps_v5`."
   type        = string
   default     = null
 }
@@ -239,7 +239,7 @@ variable "purchase_plan" {
 }
 
 variable "subnet_id" {
-  description = "The resource ID of a subnet of your own. The VM then has no public address, and this host must reach the subnet."
+  description = "The resource ID of a subnet of your own, in place of a temporary network. The VM then has no public address: this host must reach the subnet, the guest needs a way out, and `allowed_addresses` defaults to this host's local address."
   type        = string
   default     = null
 }
@@ -269,7 +269,7 @@ variable "gallery_name" {
 }
 
 variable "staging_gallery_name" {
-  description = "The private gallery that a build captures into, created if it is missing. Defaults to `gallery_name` + `_staging`."
+  description = "The gallery that a build captures into, created if it is missing. It must not be shared. Defaults to `gallery_name` + `_staging`."
   type        = string
   default     = null
 }
@@ -281,13 +281,13 @@ variable "gallery_definition" {
 }
 
 variable "security_type" {
-  description = "The VMs that the published definition allows: `Standard`, `TrustedLaunchSupported`, `ConfidentialVmSupported` or `TrustedLaunchAndConfidentialVmSupported`. Defaults to `TrustedLaunchSupported` where the source allows it."
+  description = "The VMs that the published definition allows besides ordinary ones: `Standard`, `TrustedLaunchSupported`, `ConfidentialVmSupported` or `TrustedLaunchAndConfidentialVmSupported`. Defaults to `TrustedLaunchSupported` where the source allows it, else to `Standard`."
   type        = string
   default     = null
 }
 
 variable "management_endpoint" {
-  description = "Azure Resource Manager's address. Defaults to the cloud's."
+  description = "Azure Resource Manager's address, for any other cloud. Defaults to that of `cloud`."
   type        = string
   default     = null
 }

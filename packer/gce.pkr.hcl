@@ -53,19 +53,19 @@ variable "rehearsal" {
 }
 
 variable "guest_host" {
-  description = "The address to reach the guest at, in place of the one that the platform reports, such as a tunnel's."
+  description = "The address to reach the guest at, in place of the one that the platform reports, such as a tunnel's. It holds for the boot test's node too."
   type        = string
   default     = null
 }
 
 variable "guest_port" {
-  description = "The port to reach the guest at, in place of the one that the platform reports."
+  description = "The port to reach the guest at, in place of the one that the platform reports. For Windows, WinRM must be behind it in the build, and SSH in the boot test."
   type        = number
   default     = null
 }
 
 variable "connect_timeout" {
-  description = "How long a new machine may take to accept a login. Defaults to `20m`."
+  description = "How long a new machine may take to accept a login, and the boot test's node then to end its first boot. Defaults to `20m`."
   type        = string
   default     = null
 }
@@ -77,7 +77,7 @@ variable "host_ports" {
 }
 
 variable "skip_boot_test" {
-  description = "Keeps the image without first booting a machine from it."
+  description = "Keeps the image without first booting a machine from it. The manifest then has `evidence.booted` false, and publishing needs `--without-evidence`."
   type        = bool
   default     = null
 }
@@ -95,25 +95,25 @@ variable "resume" {
 }
 
 variable "join_kubeconfig" {
-  description = "The kubeconfig of a kubeadm cluster. Given one, the boot test's node must join it, become Ready and run a pod."
+  description = "The kubeconfig of a kubeadm cluster. Given one, the boot test's node must join it, become Ready and run a pod. Credential plugins work as for kubectl."
   type        = string
   default     = null
 }
 
 variable "join_context" {
-  description = "The context in `join_kubeconfig`. Defaults to its current one."
+  description = "The context in `join_kubeconfig`, whose namespace is the pod's. Defaults to its current one."
   type        = string
   default     = null
 }
 
 variable "join_cloud_provider" {
-  description = "`external`, the default, starts the kubelet with `--cloud-provider=external` and expects its taint. `none` does neither."
+  description = "`external`, the default, starts the kubelet with `--cloud-provider=external` and expects the taint `node.cloudprovider.kubernetes.io/uninitialized`. `none` does neither."
   type        = string
   default     = null
 }
 
 variable "join_labels" {
-  description = "Further labels that the node must register with."
+  description = "Further labels that the node must register with, such as `{ tier = \"test\" }`."
   type        = map(string)
   default     = null
 }
@@ -125,19 +125,19 @@ variable "join_taints" {
 }
 
 variable "join_kubelet_args" {
-  description = "Further flags for the kubelet, by name and without dashes, as in Cluster API's `kubeletExtraArgs`."
+  description = "Further flags for the kubelet, by name and without dashes, such as `{ v = \"2\" }`."
   type        = map(string)
   default     = null
 }
 
 variable "join_pre_commands" {
-  description = "Commands that the node runs before kubeadm, as in Cluster API's `preKubeadmCommands`."
+  description = "Lines of `sh` or `cmd.exe` that the node runs before kubeadm. Like Cluster API's `preKubeadmCommands`, they are Jinja templates."
   type        = list(string)
   default     = null
 }
 
 variable "join_pod_image" {
-  description = "The image of the pod that the node must run. Defaults to the recipe's `pause_image`."
+  description = "The image of the pod that the node must run, which it pulls without credentials unless it has it. Defaults to the recipe's `pause_image`."
   type        = string
   default     = null
 }
@@ -149,7 +149,7 @@ variable "join_pod_command" {
 }
 
 variable "join_timeout" {
-  description = "How long the node may take, after its first boot, to become Ready and run the pod. Defaults to `15m`."
+  description = "How long the node may take, after its first boot, to become Ready and run the pod. Defaults to `15m`. kubeadm runs during first boot, within `connect_timeout`."
   type        = string
   default     = null
 }
@@ -173,25 +173,25 @@ variable "zone" {
 }
 
 variable "machine_type" {
-  description = "The temporary VM's machine type. Defaults to `n2-standard-4`, or `t2a-standard-4` for arm64."
+  description = "The temporary VM's machine type. Defaults to `n2-standard-4`, or for arm64 to `t2a-standard-4`, which few zones have."
   type        = string
   default     = null
 }
 
 variable "disk_type" {
-  description = "Its disk's type. Defaults to `pd-balanced`, or `hyperdisk-balanced` for the fourth generation of machines."
+  description = "Its disk's type. Defaults to `pd-balanced`, or `hyperdisk-balanced` for the fourth generation of machines, such as `n4` and `c4a`."
   type        = string
   default     = null
 }
 
 variable "disk_size_gib" {
-  description = "The size of that disk, and so of the image, in GiB. Defaults to the source image's."
+  description = "The size of that disk in GiB, and so the least that a node's can have. Defaults to the source image's."
   type        = number
   default     = null
 }
 
 variable "spot" {
-  description = "Builds on a Spot VM. The build fails if that is preempted."
+  description = "Builds on a Spot VM. If that is preempted, it is deleted and the build fails."
   type        = bool
   default     = null
 }
@@ -203,7 +203,7 @@ variable "secure_boot" {
 }
 
 variable "service_account" {
-  description = "The email address of a service account for the temporary VM. By default it has none."
+  description = "The email address of a service account for the temporary VM, with the scope `cloud-platform`. By default it has none."
   type        = string
   default     = null
 }
@@ -215,7 +215,7 @@ variable "labels" {
 }
 
 variable "metadata" {
-  description = "Further metadata for the VM, e.g. what a policy demands."
+  description = "Further metadata for the VM, e.g. what a policy demands. It has `block-project-ssh-keys = \"true\"` unless this says otherwise."
   type        = map(string)
   default     = null
 }
@@ -233,7 +233,7 @@ variable "network_project" {
 }
 
 variable "no_public_address" {
-  description = "Gives the VM no public address. This host must reach the subnetwork, and the guest needs Cloud NAT or a mirror."
+  description = "Gives the VM no public address. This host must reach the subnetwork, and the guest needs Cloud NAT or a mirror. `allowed_addresses` then defaults to this host's local address."
   type        = bool
   default     = null
 }
@@ -245,7 +245,7 @@ variable "network_tags" {
 }
 
 variable "skip_firewall" {
-  description = "Makes no firewall rules: the network's own must admit this host to ports 5986 and 22."
+  description = "Makes and lists no firewall rules: the network's own must admit this host to ports 5986 and 22."
   type        = bool
   default     = null
 }
@@ -263,7 +263,7 @@ variable "address_lookup_url" {
 }
 
 variable "image_name" {
-  description = "The image's name. Defaults to the recipe's, the Kubernetes version, the time and the build's ID."
+  description = "The image's name. Defaults to the recipe's, the Kubernetes version, the time and the build's ID. An existing image is never overwritten."
   type        = string
   default     = null
 }
@@ -275,7 +275,7 @@ variable "image_storage_location" {
 }
 
 variable "endpoint" {
-  description = "Compute Engine's address. Defaults to `https://compute.googleapis.com`."
+  description = "Compute Engine's address, such as a private endpoint. Defaults to `https://compute.googleapis.com`."
   type        = string
   default     = null
 }

@@ -53,19 +53,19 @@ variable "rehearsal" {
 }
 
 variable "guest_host" {
-  description = "The address to reach the guest at, in place of the one that the platform reports, such as a tunnel's."
+  description = "The address to reach the guest at, in place of the one that the platform reports, such as a tunnel's. It holds for the boot test's node too."
   type        = string
   default     = null
 }
 
 variable "guest_port" {
-  description = "The port to reach the guest at, in place of the one that the platform reports."
+  description = "The port to reach the guest at, in place of the one that the platform reports. For Windows, WinRM must be behind it in the build, and SSH in the boot test."
   type        = number
   default     = null
 }
 
 variable "connect_timeout" {
-  description = "How long a new machine may take to accept a login. Defaults to `20m`."
+  description = "How long a new machine may take to accept a login, and the boot test's node then to end its first boot. Defaults to `20m`."
   type        = string
   default     = null
 }
@@ -77,7 +77,7 @@ variable "host_ports" {
 }
 
 variable "skip_boot_test" {
-  description = "Keeps the image without first booting a machine from it."
+  description = "Keeps the image without first booting a machine from it. The manifest then has `evidence.booted` false, and publishing needs `--without-evidence`."
   type        = bool
   default     = null
 }
@@ -95,25 +95,25 @@ variable "resume" {
 }
 
 variable "join_kubeconfig" {
-  description = "The kubeconfig of a kubeadm cluster. Given one, the boot test's node must join it, become Ready and run a pod."
+  description = "The kubeconfig of a kubeadm cluster. Given one, the boot test's node must join it, become Ready and run a pod. Credential plugins work as for kubectl."
   type        = string
   default     = null
 }
 
 variable "join_context" {
-  description = "The context in `join_kubeconfig`. Defaults to its current one."
+  description = "The context in `join_kubeconfig`, whose namespace is the pod's. Defaults to its current one."
   type        = string
   default     = null
 }
 
 variable "join_cloud_provider" {
-  description = "`external`, the default, starts the kubelet with `--cloud-provider=external` and expects its taint. `none` does neither."
+  description = "`external`, the default, starts the kubelet with `--cloud-provider=external` and expects the taint `node.cloudprovider.kubernetes.io/uninitialized`. `none` does neither."
   type        = string
   default     = null
 }
 
 variable "join_labels" {
-  description = "Further labels that the node must register with."
+  description = "Further labels that the node must register with, such as `{ tier = \"test\" }`."
   type        = map(string)
   default     = null
 }
@@ -125,19 +125,19 @@ variable "join_taints" {
 }
 
 variable "join_kubelet_args" {
-  description = "Further flags for the kubelet, by name and without dashes, as in Cluster API's `kubeletExtraArgs`."
+  description = "Further flags for the kubelet, by name and without dashes, such as `{ v = \"2\" }`."
   type        = map(string)
   default     = null
 }
 
 variable "join_pre_commands" {
-  description = "Commands that the node runs before kubeadm, as in Cluster API's `preKubeadmCommands`."
+  description = "Lines of `sh` or `cmd.exe` that the node runs before kubeadm. Like Cluster API's `preKubeadmCommands`, they are Jinja templates."
   type        = list(string)
   default     = null
 }
 
 variable "join_pod_image" {
-  description = "The image of the pod that the node must run. Defaults to the recipe's `pause_image`."
+  description = "The image of the pod that the node must run, which it pulls without credentials unless it has it. Defaults to the recipe's `pause_image`."
   type        = string
   default     = null
 }
@@ -149,7 +149,7 @@ variable "join_pod_command" {
 }
 
 variable "join_timeout" {
-  description = "How long the node may take, after its first boot, to become Ready and run the pod. Defaults to `15m`."
+  description = "How long the node may take, after its first boot, to become Ready and run the pod. Defaults to `15m`. kubeadm runs during first boot, within `connect_timeout`."
   type        = string
   default     = null
 }
@@ -185,13 +185,13 @@ variable "cluster" {
 }
 
 variable "subnet" {
-  description = "The name or UUID of the VM's subnet, which must hand out addresses that this host can reach. Defaults to `NUTANIX_SUBNET`."
+  description = "The name or UUID of the VM's subnet, whose IPAM or DHCP must hand out addresses that this host can reach. Defaults to `NUTANIX_SUBNET`."
   type        = string
   default     = null
 }
 
 variable "allowed_addresses" {
-  description = "The IPv4 addresses or CIDR ranges that may reach WinRM. Defaults to this host's address towards Prism Central."
+  description = "The IPv4 addresses or CIDR ranges that may reach WinRM. Defaults to this host's address towards Prism Central. Set it behind a NAT or a proxy."
   type        = list(string)
   default     = null
 }
@@ -215,7 +215,7 @@ variable "memory_mib" {
 }
 
 variable "disk_size_gib" {
-  description = "The size of its disk, and so of the image, in GiB. Defaults to the source image's, but at least 20."
+  description = "The size of its disk in GiB, and so the least that a node's `systemDiskSize` can be. Defaults to the source image's, but at least 20."
   type        = number
   default     = null
 }

@@ -53,19 +53,19 @@ variable "rehearsal" {
 }
 
 variable "guest_host" {
-  description = "The address to reach the guest at, in place of the one that the platform reports, such as a tunnel's."
+  description = "The address to reach the guest at, in place of the one that the platform reports, such as a tunnel's. It holds for the boot test's node too."
   type        = string
   default     = null
 }
 
 variable "guest_port" {
-  description = "The port to reach the guest at, in place of the one that the platform reports."
+  description = "The port to reach the guest at, in place of the one that the platform reports. For Windows, WinRM must be behind it in the build, and SSH in the boot test."
   type        = number
   default     = null
 }
 
 variable "connect_timeout" {
-  description = "How long a new machine may take to accept a login. Defaults to `20m`."
+  description = "How long a new machine may take to accept a login, and the boot test's node then to end its first boot. Defaults to `20m`."
   type        = string
   default     = null
 }
@@ -77,7 +77,7 @@ variable "host_ports" {
 }
 
 variable "skip_boot_test" {
-  description = "Keeps the image without first booting a machine from it."
+  description = "Keeps the image without first booting a machine from it. The manifest then has `evidence.booted` false, and publishing needs `--without-evidence`."
   type        = bool
   default     = null
 }
@@ -95,25 +95,25 @@ variable "resume" {
 }
 
 variable "join_kubeconfig" {
-  description = "The kubeconfig of a kubeadm cluster. Given one, the boot test's node must join it, become Ready and run a pod."
+  description = "The kubeconfig of a kubeadm cluster. Given one, the boot test's node must join it, become Ready and run a pod. Credential plugins work as for kubectl."
   type        = string
   default     = null
 }
 
 variable "join_context" {
-  description = "The context in `join_kubeconfig`. Defaults to its current one."
+  description = "The context in `join_kubeconfig`, whose namespace is the pod's. Defaults to its current one."
   type        = string
   default     = null
 }
 
 variable "join_cloud_provider" {
-  description = "`external`, the default, starts the kubelet with `--cloud-provider=external` and expects its taint. `none` does neither."
+  description = "`external`, the default, starts the kubelet with `--cloud-provider=external` and expects the taint `node.cloudprovider.kubernetes.io/uninitialized`. `none` does neither."
   type        = string
   default     = null
 }
 
 variable "join_labels" {
-  description = "Further labels that the node must register with."
+  description = "Further labels that the node must register with, such as `{ tier = \"test\" }`."
   type        = map(string)
   default     = null
 }
@@ -125,19 +125,19 @@ variable "join_taints" {
 }
 
 variable "join_kubelet_args" {
-  description = "Further flags for the kubelet, by name and without dashes, as in Cluster API's `kubeletExtraArgs`."
+  description = "Further flags for the kubelet, by name and without dashes, such as `{ v = \"2\" }`."
   type        = map(string)
   default     = null
 }
 
 variable "join_pre_commands" {
-  description = "Commands that the node runs before kubeadm, as in Cluster API's `preKubeadmCommands`."
+  description = "Lines of `sh` or `cmd.exe` that the node runs before kubeadm. Like Cluster API's `preKubeadmCommands`, they are Jinja templates."
   type        = list(string)
   default     = null
 }
 
 variable "join_pod_image" {
-  description = "The image of the pod that the node must run. Defaults to the recipe's `pause_image`."
+  description = "The image of the pod that the node must run, which it pulls without credentials unless it has it. Defaults to the recipe's `pause_image`."
   type        = string
   default     = null
 }
@@ -149,7 +149,7 @@ variable "join_pod_command" {
 }
 
 variable "join_timeout" {
-  description = "How long the node may take, after its first boot, to become Ready and run the pod. Defaults to `15m`."
+  description = "How long the node may take, after its first boot, to become Ready and run the pod. Defaults to `15m`. kubeadm runs during first boot, within `connect_timeout`."
   type        = string
   default     = null
 }
@@ -179,19 +179,19 @@ variable "accelerator" {
 }
 
 variable "firmware" {
-  description = "One of `auto`, `bios` and `uefi`. The default, `auto`, goes by the disk's first sector."
+  description = "One of `auto`, `bios` and `uefi`. The default, `auto`, takes UEFI for arm64, and for a GPT disk that is Windows or has no BIOS boot code."
   type        = string
   default     = null
 }
 
 variable "uefi_code" {
-  description = "The path of the UEFI firmware's code. Defaults to that of the host's OVMF or AAVMF package, or QEMU's own."
+  description = "The UEFI firmware's code, as a raw file. Defaults to that of the host's OVMF or AAVMF package, or QEMU's own."
   type        = string
   default     = null
 }
 
 variable "uefi_vars" {
-  description = "The path of the template of its variables, which is only read."
+  description = "The raw template of its variables, which is only read. It goes with `uefi_code`."
   type        = string
   default     = null
 }
@@ -227,7 +227,7 @@ variable "qemu_img_binary" {
 }
 
 variable "isolate_network" {
-  description = "Cuts the guest off from the host's network and from the host, but for the build's own connection."
+  description = "Cuts the guest off from the host's network and from the host, but for the build's own connection and what that forwards."
   type        = bool
   default     = null
 }

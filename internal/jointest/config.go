@@ -20,24 +20,29 @@ import (
 // Config is the builders' settings for the join test.
 type Config struct {
 	// The kubeconfig of a kubeadm cluster. Given one, the boot test's node must join it, become Ready and run a pod.
+	// Credential plugins work as for kubectl.
 	Kubeconfig string `mapstructure:"join_kubeconfig"`
-	// The context in `join_kubeconfig`. Defaults to its current one.
+	// The context in `join_kubeconfig`, whose namespace is the pod's. Defaults to its current one.
 	Context string `mapstructure:"join_context"`
-	// `external`, the default, starts the kubelet with `--cloud-provider=external` and expects its taint. `none` does neither.
+	// `external`, the default, starts the kubelet with `--cloud-provider=external` and expects the taint
+	// `node.cloudprovider.kubernetes.io/uninitialized`. `none` does neither.
 	CloudProvider string `mapstructure:"join_cloud_provider"`
-	// Further labels that the node must register with.
+	// Further labels that the node must register with, such as `{ tier = "test" }`.
 	Labels map[string]string `mapstructure:"join_labels"`
 	// Further taints that the node must register with, each as `KEY[=VALUE]:EFFECT`.
 	Taints []string `mapstructure:"join_taints"`
-	// Further flags for the kubelet, by name and without dashes, as in Cluster API's `kubeletExtraArgs`.
+	// Further flags for the kubelet, by name and without dashes, such as `{ v = "2" }`.
 	KubeletArgs map[string]string `mapstructure:"join_kubelet_args"`
-	// Commands that the node runs before kubeadm, as in Cluster API's `preKubeadmCommands`.
+	// Lines of `sh` or `cmd.exe` that the node runs before kubeadm. Like Cluster API's `preKubeadmCommands`, they are
+	// Jinja templates.
 	PreCommands []string `mapstructure:"join_pre_commands"`
-	// The image of the pod that the node must run. Defaults to the recipe's `pause_image`.
+	// The image of the pod that the node must run, which it pulls without credentials unless it has it. Defaults to the
+	// recipe's `pause_image`.
 	PodImage string `mapstructure:"join_pod_image"`
 	// The pod's command, which must end with exit code 0. Without one, the pod need only start.
 	PodCommand []string `mapstructure:"join_pod_command"`
-	// How long the node may take, after its first boot, to become Ready and run the pod. Defaults to `15m`.
+	// How long the node may take, after its first boot, to become Ready and run the pod. Defaults to `15m`. kubeadm runs
+	// during first boot, within `connect_timeout`.
 	Timeout time.Duration `mapstructure:"join_timeout"`
 }
 

@@ -23,30 +23,36 @@ type Config struct {
 	// The AWS CLI profile to log in with. By default the environment's keys or role, then `AWS_PROFILE`.
 	Profile string `mapstructure:"profile"`
 
-	// The type of the temporary instance. Defaults to `m6i.xlarge`, or `m6g.xlarge` for arm64.
+	// The type of the temporary instance, which is never a spot one: that could not stop for the capture. Defaults to
+	// `m6i.xlarge`, or `m6g.xlarge` for arm64.
 	InstanceType string `mapstructure:"instance_type"`
-	// The name or ARN of an instance profile for the temporary instance. By default it has none.
+	// The name or ARN of an instance profile for the build's instance and the boot test's. By default they have none.
 	InstanceProfile string `mapstructure:"instance_profile"`
-	// The size of the root volume, and so of the AMI, in GiB. Defaults to the source's, and to at least 40 for Windows.
+	// The size of the gp3 root volume in GiB, and so the least that a node's can have. Defaults to the source's, and to at
+	// least 40 for Windows.
 	DiskSizeGiB int `mapstructure:"disk_size_gib"`
 	// Encrypts the instance's volumes, and so the AMI, with the region's default key for EBS.
 	Encrypt bool `mapstructure:"encrypt"`
 	// Encrypts them with this KMS key: its ID, ARN or `alias/NAME`.
 	KMSKeyID string `mapstructure:"kms_key_id" use:"place"`
-	// Further tags for the temporary resources, the AMI and its snapshots.
+	// Up to 35 further tags for the temporary resources, the AMI, its copies and their snapshots.
 	Tags map[string]string `mapstructure:"tags"`
 
-	// An existing subnet to build in. By default each instance gets a temporary VPC.
+	// An existing subnet to build in. Without `private_address` it needs a route to an internet gateway. By default each
+	// instance gets a temporary VPC.
 	SubnetID string `mapstructure:"subnet_id"`
-	// Existing security groups of that subnet's VPC, in place of a temporary one. They must admit this host.
+	// Existing security groups of that subnet's VPC, in place of a temporary one. They must admit this host to port 22,
+	// and for Windows also to 5986.
 	SecurityGroupIDs []string `mapstructure:"security_group_ids"`
-	// Gives the instance no public address, and reaches it at its private one. It needs `subnet_id`.
+	// Gives the instance no public address. It needs a `subnet_id` that this host reaches, and the guest needs a NAT or a
+	// `mirror`.
 	PrivateAddress  bool `mapstructure:"private_address"`
 	network.Allowed `mapstructure:",squash"`
 
 	Publishing `mapstructure:",squash"`
 
-	// The address of EC2 and STS in every region, in place of AWS's own.
+	// The address of EC2 and STS in every region, in place of AWS's own. `AWS_ENDPOINT_URL_EC2` and
+	// `AWS_USE_FIPS_ENDPOINT` work too.
 	Endpoint string `mapstructure:"endpoint"`
 	// A PEM file of certificate authorities to trust besides the system's.
 	CAFile string `mapstructure:"ca_file"`
@@ -56,7 +62,8 @@ type Config struct {
 	PowerOffTimeout time.Duration `mapstructure:"power_off_timeout"`
 	// How long making or copying an AMI may take. Defaults to `3h`.
 	ImageTimeout time.Duration `mapstructure:"image_timeout"`
-	// How often to ask whether something has finished. The pauses of retries follow it. Defaults to `5s`.
+	// How often to ask whether something has finished. EC2 gets 60 polls to show what it has made, and each request 8
+	// attempts, whose pauses follow this. Defaults to `5s`.
 	PollInterval time.Duration `mapstructure:"poll_interval"`
 
 	// keys, if set, take the place of the AWS CLI's login.

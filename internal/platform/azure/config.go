@@ -12,13 +12,14 @@ type Config struct {
 	// Target is azure-vhd, also when it is empty, or azure-sig.
 	Target target.Target `mapstructure:"-"`
 
-	// Which Azure: `public`, `usgovernment` or `china`. Defaults to `public`.
+	// Which Azure: `public`, the default, `usgovernment` or `china`. With the CLI's login, run `az cloud set` too.
 	Cloud string `mapstructure:"cloud" use:"place"`
 	// How to log in: `cli`, `secret`, `certificate`, `workload-identity`, `managed-identity` or `github-oidc`.
 	// By default, the way whose credential is set; else a managed identity if `IDENTITY_ENDPOINT` offers one;
 	// else the Azure CLI.
 	Login string `mapstructure:"login"`
-	// The subscription to build in. Defaults to `AZURE_SUBSCRIPTION_ID`, then to the Azure CLI's current one.
+	// The subscription to build in, which also holds the galleries. Defaults to `AZURE_SUBSCRIPTION_ID`, then to the Azure
+	// CLI's current one.
 	SubscriptionID string `mapstructure:"subscription_id" use:"place"`
 	// The service principal's tenant. Defaults to `AZURE_TENANT_ID`.
 	TenantID string `mapstructure:"tenant_id"`
@@ -36,7 +37,8 @@ type Config struct {
 
 	// The region to build in, e.g. `westeurope`. Defaults to `AZURE_LOCATION`.
 	Location string `mapstructure:"location" use:"place"`
-	// The size of the temporary VM. Defaults to `Standard_D4s_v5`, or for arm64 `Standard_D4ps_v5`.
+	// The size of the temporary VM, which must run the source's generation and disk controller. Defaults to
+	// `Standard_D4s_v5`, or for arm64 `Standard_D4ps_v5`.
 	VMSize string `mapstructure:"vm_size"`
 	// The size of the OS disk, and so of the image, in GiB. Defaults to the source image's.
 	DiskSizeGiB int `mapstructure:"disk_size_gib"`
@@ -48,25 +50,28 @@ type Config struct {
 	SpotMaxPrice string `mapstructure:"spot_max_price"`
 	// `PUBLISHER:PRODUCT:NAME` of the marketplace plan behind a source that does not record it, such as a managed image.
 	PurchasePlan string `mapstructure:"purchase_plan"`
-	// The resource ID of a subnet of your own. The VM then has no public address, and this host must reach the subnet.
+	// The resource ID of a subnet of your own, in place of a temporary network. The VM then has no public address: this
+	// host must reach the subnet, the guest needs a way out, and `allowed_addresses` defaults to this host's local
+	// address.
 	SubnetID string `mapstructure:"subnet_id"`
 
 	network.Allowed `mapstructure:",squash"`
 
-	// The existing storage account that receives the VHD. Defaults to `AZURE_STORAGE_ACCOUNT`.
+	// The existing storage account that receives the VHD. It must hold page blobs, and the copy is quickest within a
+	// region. Defaults to `AZURE_STORAGE_ACCOUNT`.
 	StorageAccount string `mapstructure:"storage_account" use:"place" only:"azure-vhd"`
 	// That account's subscription, if it is not the build's.
 	StorageSubscriptionID string `mapstructure:"storage_subscription_id" use:"place" only:"azure-vhd"`
 	// An existing container in that account. Defaults to `vhds`.
 	StorageContainer string `mapstructure:"storage_container" use:"place" only:"azure-vhd"`
-	// The account's key, to use in place of the login's token. Defaults to `AZURE_STORAGE_KEY`.
+	// The account's key, to use for the blob in place of the login's token. Defaults to `AZURE_STORAGE_KEY`.
 	StorageAccountKey string `mapstructure:"storage_account_key" use:"secret"`
-	// The VHD's name, ending in `.vhd`. Defaults to the image's name. An existing blob is never overwritten.
+	// The VHD's name, ending in `.vhd`. Defaults to the image's name + `.vhd`. An existing blob is never overwritten.
 	BlobName string `mapstructure:"blob_name" only:"azure-vhd"`
 
 	Gallery `mapstructure:",squash"`
 
-	// Azure Resource Manager's address. Defaults to the cloud's.
+	// Azure Resource Manager's address, for any other cloud. Defaults to that of `cloud`.
 	ManagementEndpoint string `mapstructure:"management_endpoint" use:"place"`
 	// Microsoft Entra's address. Defaults to `AZURE_AUTHORITY_HOST`, then to the cloud's.
 	AuthorityHost string `mapstructure:"authority_host"`
@@ -91,22 +96,26 @@ type Gallery struct {
 	GalleryResourceGroup string `mapstructure:"gallery_resource_group" use:"place"`
 	// The gallery that publishing fills, created if it is missing. Defaults to `kubenode`.
 	GalleryName string `mapstructure:"gallery_name" use:"place"`
-	// The private gallery that a build captures into, created if it is missing. Defaults to `gallery_name` + `_staging`.
+	// The gallery that a build captures into, created if it is missing. It must not be shared. Defaults to `gallery_name`
+	// + `_staging`.
 	StagingGalleryName string `mapstructure:"staging_gallery_name" use:"place" only:"azure-sig"`
 	// The definition to publish under, created if it is missing. Defaults to Cluster API's name, such as
 	// `capi-win-2022-containerd`.
 	GalleryDefinition string `mapstructure:"gallery_definition" use:"place"`
-	// The VMs that the published definition allows: `Standard`, `TrustedLaunchSupported`, `ConfidentialVmSupported` or
-	// `TrustedLaunchAndConfidentialVmSupported`. Defaults to `TrustedLaunchSupported` where the source allows it.
+	// The VMs that the published definition allows besides ordinary ones: `Standard`, `TrustedLaunchSupported`,
+	// `ConfidentialVmSupported` or `TrustedLaunchAndConfidentialVmSupported`. Defaults to `TrustedLaunchSupported` where
+	// the source allows it, else to `Standard`.
 	SecurityType string `mapstructure:"security_type" use:"place"`
 
-	// The version to publish as: three numbers, or `dated`. Defaults to the Kubernetes version.
+	// The version to publish as: three numbers, or `dated`. Defaults to the Kubernetes version, and to `dated` for a
+	// pre-release, for RKE2 and for OpenShift.
 	GalleryVersion string `mapstructure:"gallery_version" use:"publish"`
-	// The regions to replicate to, besides the image's own.
+	// The regions to replicate to, besides the image's own. None is ever removed.
 	ReplicationRegions []string `mapstructure:"replication_regions" use:"publish"`
-	// The replicas in each region. Defaults to 1.
+	// The replicas in each region that is added. Defaults to 1.
 	ReplicaCount int `mapstructure:"replica_count" use:"publish"`
-	// Shares the gallery, and all that it holds, with everyone.
+	// Shares the gallery, and all that it holds, with everyone. Each publication to a community gallery needs it, and
+	// creating one needs the four `community_` settings too.
 	Community bool `mapstructure:"community" use:"publish"`
 	// How a new community gallery's public name begins: 5 to 16 letters and digits.
 	CommunityPrefix string `mapstructure:"community_prefix" use:"publish"`

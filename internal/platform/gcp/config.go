@@ -27,21 +27,25 @@ type Config struct {
 	// The zone to build in, e.g. `europe-west4-a`. Defaults to `CLOUDSDK_COMPUTE_ZONE`.
 	Zone string `mapstructure:"zone" use:"place"`
 
-	// The temporary VM's machine type. Defaults to `n2-standard-4`, or `t2a-standard-4` for arm64.
+	// The temporary VM's machine type. Defaults to `n2-standard-4`, or for arm64 to `t2a-standard-4`, which few zones
+	// have.
 	MachineType string `mapstructure:"machine_type"`
-	// Its disk's type. Defaults to `pd-balanced`, or `hyperdisk-balanced` for the fourth generation of machines.
+	// Its disk's type. Defaults to `pd-balanced`, or `hyperdisk-balanced` for the fourth generation of machines, such as
+	// `n4` and `c4a`.
 	DiskType string `mapstructure:"disk_type"`
-	// The size of that disk, and so of the image, in GiB. Defaults to the source image's.
+	// The size of that disk in GiB, and so the least that a node's can have. Defaults to the source image's.
 	DiskSizeGiB int `mapstructure:"disk_size_gib"`
-	// Builds on a Spot VM. The build fails if that is preempted.
+	// Builds on a Spot VM. If that is preempted, it is deleted and the build fails.
 	Spot bool `mapstructure:"spot"`
 	// Turns on Secure Boot. A source that supports Shielded VM gets a vTPM and integrity monitoring in any case.
 	SecureBoot bool `mapstructure:"secure_boot"`
-	// The email address of a service account for the temporary VM. By default it has none.
+	// The email address of a service account for the temporary VM, with the scope `cloud-platform`. By default it has
+	// none.
 	ServiceAccount string `mapstructure:"service_account"`
 	// Further labels for the VM, its disk and the image.
 	Labels map[string]string `mapstructure:"labels"`
-	// Further metadata for the VM, e.g. what a policy demands.
+	// Further metadata for the VM, e.g. what a policy demands. It has `block-project-ssh-keys = "true"` unless this says
+	// otherwise.
 	Metadata map[string]string `mapstructure:"metadata"`
 
 	// The name of the VM's subnetwork, in the zone's region. Defaults to `default`.
@@ -49,23 +53,25 @@ type Config struct {
 	// The host project of a Shared VPC. Defaults to `project`.
 	NetworkProject string `mapstructure:"network_project" use:"place"`
 	// Gives the VM no public address. This host must reach the subnetwork, and the guest needs Cloud NAT or a mirror.
+	// `allowed_addresses` then defaults to this host's local address.
 	NoPublicAddress bool `mapstructure:"no_public_address"`
 	// Further network tags for the VM.
 	NetworkTags []string `mapstructure:"network_tags"`
-	// Makes no firewall rules: the network's own must admit this host to ports 5986 and 22.
+	// Makes and lists no firewall rules: the network's own must admit this host to ports 5986 and 22.
 	SkipFirewall    bool `mapstructure:"skip_firewall"`
 	network.Allowed `mapstructure:",squash"`
 
-	// The image's name. Defaults to the recipe's, the Kubernetes version, the time and the build's ID.
+	// The image's name. Defaults to the recipe's, the Kubernetes version, the time and the build's ID. An existing image
+	// is never overwritten.
 	ImageName string `mapstructure:"image_name"`
 	// The region or multi-region that stores the image. Defaults to the multi-region nearest to the zone.
 	ImageStorageLocation string `mapstructure:"image_storage_location"`
 	// The family to publish in. Defaults to `capi-OS-k8s-vMAJOR-MINOR`.
 	ImageFamily string `mapstructure:"image_family" use:"publish"`
-	// The principals that may use the published image, e.g. `group:nodes@example.com`.
+	// The IAM principals that may use the published image, e.g. `group:nodes@example.com` or `allAuthenticatedUsers`.
 	ShareWith []string `mapstructure:"share_with" use:"publish"`
 
-	// Compute Engine's address. Defaults to `https://compute.googleapis.com`.
+	// Compute Engine's address, such as a private endpoint. Defaults to `https://compute.googleapis.com`.
 	Endpoint string `mapstructure:"endpoint"`
 	// A PEM file of certificate authorities to trust besides the system's.
 	CAFile string `mapstructure:"ca_file"`

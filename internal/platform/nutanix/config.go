@@ -34,10 +34,11 @@ type Config struct {
 
 	// The name or UUID of the AHV cluster to build on. Defaults to `NUTANIX_CLUSTER`.
 	Cluster string `mapstructure:"cluster"`
-	// The name or UUID of the VM's subnet, which must hand out addresses that this host can reach. Defaults to
-	// `NUTANIX_SUBNET`.
+	// The name or UUID of the VM's subnet, whose IPAM or DHCP must hand out addresses that this host can reach. Defaults
+	// to `NUTANIX_SUBNET`.
 	Subnet string `mapstructure:"subnet"`
-	// The IPv4 addresses or CIDR ranges that may reach WinRM. Defaults to this host's address towards Prism Central.
+	// The IPv4 addresses or CIDR ranges that may reach WinRM. Defaults to this host's address towards Prism Central. Set
+	// it behind a NAT or a proxy.
 	AllowedAddresses []string `mapstructure:"allowed_addresses"`
 	// The firmware that the source image was installed for: `legacy`, `uefi` or `secure-boot`. Defaults to `legacy`.
 	BootType string `mapstructure:"boot_type"`
@@ -45,10 +46,12 @@ type Config struct {
 	CPUs int `mapstructure:"cpus"`
 	// Its memory in MiB. Defaults to 8192.
 	MemoryMiB int `mapstructure:"memory_mib"`
-	// The size of its disk, and so of the image, in GiB. Defaults to the source image's, but at least 20.
+	// The size of its disk in GiB, and so the least that a node's `systemDiskSize` can be. Defaults to the source image's,
+	// but at least 20.
 	DiskSizeGiB int `mapstructure:"disk_size_gib"`
 
-	// The published image's name. Defaults to `capx-OS-KUBERNETES-TIME-BUILD`, which CAPX's lookup finds.
+	// The published image's name, which must be free. Defaults to `capx-OS-KUBERNETES-TIME-BUILD`, which CAPX's lookup
+	// finds.
 	ImageName string `mapstructure:"image_name" use:"publish"`
 
 	// How long one task, such as making the image, may take. Defaults to `1h`.

@@ -20,11 +20,12 @@ type Config struct {
 	// One of `auto`, `kvm`, `hvf`, `whpx` and `tcg`. The default, `auto`, tries the host's hypervisor on a small
 	// program, and emulates (`tcg`) when that fails or is slow. Any other value is used untried.
 	Accelerator string `mapstructure:"accelerator"`
-	// One of `auto`, `bios` and `uefi`. The default, `auto`, goes by the disk's first sector.
+	// One of `auto`, `bios` and `uefi`. The default, `auto`, takes UEFI for arm64, and for a GPT disk that is Windows or
+	// has no BIOS boot code.
 	Firmware string `mapstructure:"firmware"`
-	// The path of the UEFI firmware's code. Defaults to that of the host's OVMF or AAVMF package, or QEMU's own.
+	// The UEFI firmware's code, as a raw file. Defaults to that of the host's OVMF or AAVMF package, or QEMU's own.
 	UEFICode string `mapstructure:"uefi_code"`
-	// The path of the template of its variables, which is only read.
+	// The raw template of its variables, which is only read. It goes with `uefi_code`.
 	UEFIVars string `mapstructure:"uefi_vars"`
 	// Gives a Windows guest a virtio disk and network card, for which its source needs the drivers. Linux always has them.
 	Virtio bool `mapstructure:"virtio"`
@@ -36,7 +37,8 @@ type Config struct {
 	Binary string `mapstructure:"qemu_binary"`
 	// The name or path of QEMU's disk tool. Defaults to `qemu-img`.
 	ImgBinary string `mapstructure:"qemu_img_binary"`
-	// Cuts the guest off from the host's network and from the host, but for the build's own connection.
+	// Cuts the guest off from the host's network and from the host, but for the build's own connection and what that
+	// forwards.
 	IsolateNetwork bool `mapstructure:"isolate_network"`
 	// How long the sealed guest may take to power itself off. Defaults to `10m`.
 	PowerOffTimeout time.Duration `mapstructure:"power_off_timeout"`

@@ -34,7 +34,7 @@ type Config struct {
 	// Trust is further authorities, as PEM: a cluster's.
 	Trust []string `mapstructure:"-"`
 	// The SHA-256 or SHA-1 fingerprint of vCenter's certificate, for one that no trusted authority signed. Defaults to
-	// `VSPHERE_TLS_THUMBPRINT`.
+	// `VSPHERE_TLS_THUMBPRINT`. Checking cannot be turned off.
 	Thumbprint string `mapstructure:"vcenter_thumbprint"`
 
 	// The datacenter. Defaults to `VSPHERE_DATACENTER`, then to the only one.
@@ -43,7 +43,7 @@ type Config struct {
 	Cluster string `mapstructure:"cluster"`
 	// The resource pool, in place of `cluster`. Defaults to `VSPHERE_RESOURCE_POOL`, then to the only one.
 	ResourcePool string `mapstructure:"resource_pool"`
-	// The ESXi host, which a cluster without DRS needs.
+	// The ESXi host, which a cluster without DRS needs. By default vCenter chooses.
 	Host string `mapstructure:"esxi_host"`
 	// The datastore. Defaults to `VSPHERE_DATASTORE`, then to the only one.
 	Datastore string `mapstructure:"datastore"`
@@ -52,20 +52,21 @@ type Config struct {
 	// The network or port group. Defaults to `VSPHERE_NETWORK`, then to the only one.
 	Network string `mapstructure:"network"`
 
-	// The VM's processors. Defaults to 4.
+	// The VM's processors, which the image keeps. Defaults to 4.
 	CPUs int `mapstructure:"cpus"`
-	// The VM's memory in MiB. Defaults to 8192.
+	// The VM's memory in MiB, which the image keeps. Defaults to 8192.
 	MemoryMiB int `mapstructure:"memory_mib"`
 	// The size of a Linux image's first disk in GiB. Defaults to the source's.
 	DiskSizeGiB int `mapstructure:"disk_size_gib"`
-	// The VM's IPv4 address with its prefix, such as `10.0.0.9/24`, on a network without DHCP.
+	// The VM's IPv4 address with its prefix, such as `10.0.0.9/24`, on a network without DHCP. The boot test's VM gets the
+	// same.
 	IPAddress string `mapstructure:"ip_address"`
 	// The gateway that goes with `ip_address`.
 	Gateway string `mapstructure:"gateway"`
 	// The name servers that go with `ip_address`.
 	DNSServers []string `mapstructure:"dns_servers"`
 	// The IPv4 addresses or CIDR ranges that may reach WinRM. Defaults to this host's address towards `ip_address`, or
-	// else towards vCenter.
+	// else towards vCenter. Set it behind a NAT, or if the guest is reached by another route than vCenter.
 	AllowedAddresses []string `mapstructure:"allowed_addresses"`
 
 	// What to leave: `ova`, `template`, or both, which is the default.
@@ -75,9 +76,11 @@ type Config struct {
 	// A larger disk is cut into chunks of this many MiB in the OVA. Defaults to 8191, the most that the format allows.
 	ChunkSizeMiB int `mapstructure:"chunk_size_mib"`
 
-	// An existing local content library to publish to.
+	// An existing local content library to publish to. A build that left no template needs one. Give it to `kubenode
+	// prune` too.
 	ContentLibrary string `mapstructure:"content_library" use:"publish"`
-	// The name of the published template and library item. Defaults to the image's.
+	// The name of the published template and library item. It must be free, and cannot change later. Defaults to the
+	// image's.
 	PublishedName string `mapstructure:"published_name" use:"publish"`
 
 	// How long a clone, or another of vCenter's tasks, may take. Defaults to `1h`.

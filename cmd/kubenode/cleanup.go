@@ -47,7 +47,7 @@ func cleanupCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if len(s.builds) > 0 && !cmd.Flags().Changed("older-than") {
+			if len(s.builds) > 0 {
 				s.olderThan = time.Since(time.Time{})
 			}
 			return s.run(cmd, driver)
@@ -58,6 +58,7 @@ func cleanupCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&s.builds, "build", nil, "only the machine with this `ID`, whatever its age; repeat for more")
 	cmd.Flags().BoolVar(&s.delete, "delete", false, "delete what is listed")
 	cmd.Flags().BoolVar(&s.asJSON, "json", false, "print the list as JSON, and all else on standard error")
+	cmd.MarkFlagsMutuallyExclusive("build", "older-than")
 	return cmd
 }
 

@@ -1,12 +1,18 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubenode/packer-plugin-kubenode/internal/drivers"
+	"github.com/kubenode/packer-plugin-kubenode/internal/imagebuilder"
+	"github.com/kubenode/packer-plugin-kubenode/internal/packerrun"
+	"github.com/kubenode/packer-plugin-kubenode/internal/settings"
+	"github.com/kubenode/packer-plugin-kubenode/internal/target"
 	"github.com/kubenode/packer-plugin-kubenode/internal/varfile"
 )
 
@@ -39,4 +45,24 @@ func (g *given) typed() (map[string]string, error) {
 		typed[name] = value
 	}
 	return typed, nil
+}
+
+// explainMisplaced says where a name belongs that a build does not take, since the nearest that it does would mislead.
+func explainMisplaced(on target.Target, err error) error {
+	unknown, ok := errors.AsType[*packerrun.UnknownError](err)
+	if !ok {
+		return err
+	}
+	if config, noDriver := drivers.NewConfig(on); noDriver == nil {
+		switch settings.Fields(config)[unknown.Name].Use {
+		case settings.Secret:
+			return fmt.Errorf("%s is secret, so a build takes it from the environment: see docs/%s.md", unknown.Name, on.Platform)
+		case settings.Publish:
+			return fmt.Errorf("%s is for publishing. Give it to `kubenode publish`, or put it in the recipe's platform block", unknown.Name)
+		}
+	}
+	if imagebuilder.Knows(unknown.Name) {
+		return fmt.Errorf("%s is a variable of image-builder's. `kubenode import` turns its files into a recipe", unknown.Name)
+	}
+	return err
 }

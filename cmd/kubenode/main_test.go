@@ -39,20 +39,24 @@ func TestSettingsShowTheirValuesOnTheTarget(t *testing.T) {
 
 func TestMistakesOnTheCommandLine(t *testing.T) {
 	for line, want := range map[string]string{
-		"plan":                                                      "name one image",
-		"plan debian-12 --on qemuu":                                 `Did you mean "qemu"?`,
-		"plan debian-12 --set runc":                                 "NAME=VALUE",
-		"plan debian-12 --set runk=":                                `Did you mean "runc"?`,
-		"plan debian-12 --on qemu --set memory_mb=4":                `Did you mean "memory_mib"?`,
-		"plan debian-12 --on qemu --set cpus=several":               "Give a number",
-		"plan debian-12 --set kubernetes=latest":                    "Give a full version",
-		"plan debian-12 --set apt_sources=[":                        "Give a list(string)",
-		"plan windows-2022 --set sysprep_timeout=30":                `See the setting "sysprep_timeout"`,
-		"plan debian-12 --on ami --set allowed_addresses=0.0.0.0/0": "would open the machine to everyone",
-		"prune --on ami":                                            "say what to keep",
-		"cleanup --on ami --set regio=eu-west-1":                    `Did you mean "region"?`,
-		"publish main.go":                                           "is not a manifest",
-		"build debian-12":                                           "--on TARGET",
+		"plan":                                                                 "name one image",
+		"plan debian-12 --on qemuu":                                            `Did you mean "qemu"?`,
+		"plan debian-12 --set runc":                                            "NAME=VALUE",
+		"plan debian-12 --set runk=":                                           `Did you mean "runc"?`,
+		"plan debian-12 --on qemu --set memory_mb=4":                           `Did you mean "memory_mib"?`,
+		"plan debian-12 --on qemu --set cpus=several":                          "Give a number",
+		"plan debian-12 --set kubernetes=latest":                               "Give a full version",
+		"plan debian-12 --set apt_sources=[":                                   "Give a list(string)",
+		"plan windows-2022 --set sysprep_timeout=30":                           `See the setting "sysprep_timeout"`,
+		"plan debian-12 --on ami --set allowed_addresses=0.0.0.0/0":            "would open the machine to everyone",
+		"plan debian-12 --on ami --set regions=us-east-2":                      "is for publishing",
+		"plan debian-12 --on azure-sig --set client_secret=x":                  "from the environment",
+		"plan windows-2022 --var-file ../../examples/image-builder/azure.json": "`kubenode import`",
+		"cleanup --on qemu --build kn4tq7xw2abc --older-than 1h":               "[build older-than]",
+		"prune --on ami":                                                       "say what to keep",
+		"cleanup --on ami --set regio=eu-west-1":                               `Did you mean "region"?`,
+		"publish main.go":                                                      "is not a manifest",
+		"build debian-12":                                                      "--on TARGET",
 	} {
 		if _, err := kubenode(strings.Fields(line)...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", line, err, want)

@@ -78,7 +78,7 @@ func (s *selection) plan(image string) (p planned, err error) {
 		}
 	}
 	if p.values, err = p.template.Split(typed, r.SettingNames()); err != nil {
-		return p, err
+		return p, explainMisplaced(on, err)
 	}
 	if p.plan, p.secrets, err = r.Plan(on, p.values.Settings); err != nil {
 		return p, err

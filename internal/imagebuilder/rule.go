@@ -47,6 +47,12 @@ func ruleFor(platform, name string) rule {
 	return commonRules()[name]
 }
 
+// Knows tells whether image-builder has that variable for every platform, or under one platform's name.
+func Knows(name string) bool {
+	owners := platformsOf(name)
+	return commonRules()[name] != nil || len(owners) == 1 && strings.HasPrefix(name, owners[0]+"_")
+}
+
 func platformsOf(name string) (platforms []string) {
 	for platform, own := range platformRules() {
 		if own[name] != nil {

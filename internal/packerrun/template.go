@@ -79,6 +79,16 @@ type Values struct {
 	variables map[string]any
 }
 
+// UnknownError is for a name that neither the recipe nor the template has.
+type UnknownError struct {
+	Name  string
+	known []string
+}
+
+func (e *UnknownError) Error() string {
+	return fmt.Sprintf("there is no setting %q. %s", e.Name, suggest.For(e.Name, e.known))
+}
+
 // Split gives each name to the recipe or to the template. A nil template has no variables.
 func (t *Template) Split(typed map[string]string, settings []string) (Values, error) {
 	var variables map[string]cty.Type
@@ -100,8 +110,7 @@ func (t *Template) Split(typed map[string]string, settings []string) (Values, er
 			}
 			values.variables[name] = ctyjson.SimpleJSONValue{Value: value}
 		default:
-			return values, fmt.Errorf("there is no setting %q. %s", name,
-				suggest.For(name, slices.AppendSeq(slices.Clone(settings), maps.Keys(variables))))
+			return values, &UnknownError{name, slices.AppendSeq(slices.Clone(settings), maps.Keys(variables))}
 		}
 	}
 	return values, nil

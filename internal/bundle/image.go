@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -54,16 +53,11 @@ func walkManifest(image *plan.ContainerImage, sum string, withLayers bool, get g
 	if err != nil {
 		return err
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
 	var manifest struct {
 		Config            *v1.Descriptor
 		Layers, Manifests []v1.Descriptor
 	}
-	text, err := textfile.Read(file, maxManifestSize)
+	text, err := textfile.ReadFile(path, maxManifestSize)
 	if err == nil {
 		err = json.Unmarshal(text, &manifest)
 	}

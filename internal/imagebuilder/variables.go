@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -48,12 +47,7 @@ func Read(paths, pairs []string) (Variables, error) {
 }
 
 func readFile(path string) (Variables, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text, err := textfile.Read(file, maxFileSize)
+	text, err := textfile.ReadFile(path, maxFileSize)
 	if err != nil {
 		return nil, err
 	}

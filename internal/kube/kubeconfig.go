@@ -78,12 +78,7 @@ func open(file *api.Config, context string) (*Client, error) {
 }
 
 func load(path string) (*api.Config, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text, err := textfile.Read(file, maxKubeconfigSize)
+	text, err := textfile.ReadFile(path, maxKubeconfigSize)
 	if err != nil {
 		return nil, err
 	}

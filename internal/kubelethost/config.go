@@ -89,12 +89,7 @@ func (c Config) Missing() string {
 }
 
 func readText(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text, err := textfile.Read(file, 1<<20)
+	text, err := textfile.ReadFile(path, 1<<20)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

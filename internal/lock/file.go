@@ -59,13 +59,11 @@ type Image struct {
 
 // Read opens a lock of any format so far.
 func Read(path string) (*File, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("%w. `kubenode lock` writes a lock", err)
+	text, err := textfile.ReadFile(path, maxSize)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("%s: %w. `kubenode lock` writes a lock", path, err)
 	}
-	defer file.Close()
 	var f *File
-	text, err := textfile.Read(file, maxSize)
 	if err == nil {
 		f, err = Parse(text)
 	}

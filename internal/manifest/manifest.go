@@ -119,17 +119,12 @@ func (m *Manifest) WriteFile(path string, secrets secret.Values) error {
 
 // Read opens a manifest of any format so far.
 func Read(path string) (*Manifest, error) {
-	file, err := os.Open(path)
+	text, err := textfile.ReadFile(path, maxSize)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cannot read %s: %w. Give the %s that a build left", path, err, FileName)
 	}
-	defer file.Close()
 	var m Manifest
-	text, err := textfile.Read(file, maxSize)
-	if err == nil {
-		err = json.Unmarshal(text, &m)
-	}
-	if err == nil && m.Format == 0 {
+	if err = json.Unmarshal(text, &m); err == nil && m.Format == 0 {
 		err = errors.New("it has no format")
 	}
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -70,12 +69,7 @@ func Read(path string) (builds []Build, err error) {
 }
 
 func parse(path string) ([]block, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text, err := textfile.Read(file, maxFileSize)
+	text, err := textfile.ReadFile(path, maxFileSize)
 	if err != nil {
 		return nil, fmt.Errorf("Cannot read %s: %w", path, err)
 	}

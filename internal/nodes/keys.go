@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"os"
 
 	"golang.org/x/crypto/ssh"
 
@@ -59,12 +58,7 @@ func (k keys) opens(signer ssh.Signer) bool {
 }
 
 func readKey(path string) (ssh.Signer, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text, err := textfile.Read(file, maxKeySize)
+	text, err := textfile.ReadFile(path, maxKeySize)
 	if err != nil {
 		return nil, err
 	}

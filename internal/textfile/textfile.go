@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
@@ -13,6 +15,20 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
+
+// ReadFile is Read for a file. No error names the path, since a pipeline may have put a secret in its place.
+func ReadFile(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	var text []byte
+	if err == nil {
+		defer file.Close()
+		text, err = Read(file, limit)
+	}
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, failed.Err
+	}
+	return text, err
+}
 
 // Read returns UTF-8 with LF line ends and no byte order mark. It refuses more than limit bytes.
 func Read(from io.Reader, limit int64) ([]byte, error) {

@@ -1,6 +1,9 @@
 package textfile
 
 import (
+	"errors"
+	"io/fs"
+	"path/filepath"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -22,6 +25,15 @@ func TestWhatCannotBeReadIsNamed(t *testing.T) {
 	} {
 		if _, err := Read(strings.NewReader(text), 10); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestAFilesErrorsLeaveOutItsPath(t *testing.T) {
+	folder := t.TempDir()
+	for path, missing := range map[string]bool{folder: false, filepath.Join(folder, "absent"): true} {
+		if _, err := ReadFile(path, 10); err == nil || strings.Contains(err.Error(), folder) || errors.Is(err, fs.ErrNotExist) != missing {
+			t.Errorf("%s: got %v", path, err)
 		}
 	}
 }

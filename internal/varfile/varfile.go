@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,12 +26,7 @@ const group = "settings"
 
 // Read returns the settings as --set takes them, without those that are null. No error quotes a value.
 func Read(path string) (map[string]string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text, err := textfile.Read(file, maxSize)
+	text, err := textfile.ReadFile(path, maxSize)
 	if err != nil {
 		return nil, fmt.Errorf("Cannot read %s: %w", path, err)
 	}

@@ -94,7 +94,7 @@ func within(dir, path string) string {
 func known(name string) bool { return slices.Contains(Names(), name) }
 
 func (c *Config) read(path string, parse func(string) ([]assignment, error)) (layer, error) {
-	text, err := readText(path)
+	text, err := textfile.ReadFile(path, maxFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -121,15 +121,6 @@ func (c *Config) read(path string, parse func(string) ([]assignment, error)) (la
 		}
 	}
 	return values, nil
-}
-
-func readText(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return textfile.Read(file, maxFileSize)
 }
 
 func whyUnused(name string) string {

@@ -32,13 +32,8 @@ type label struct {
 func (l label) write(ova string) error { return atomicfile.WriteJSON(ova+labelSuffix, 0o644, l) }
 
 func readLabel(ova string) (label, error) {
-	file, err := os.Open(ova + labelSuffix)
-	if err != nil {
-		return label{}, err
-	}
-	defer file.Close()
 	var l label
-	text, err := textfile.Read(file, maxLabelSize)
+	text, err := textfile.ReadFile(ova+labelSuffix, maxLabelSize)
 	if err == nil {
 		err = json.Unmarshal(text, &l)
 	}
@@ -46,7 +41,7 @@ func readLabel(ova string) (label, error) {
 		err = errors.New("it has no tags")
 	}
 	if err != nil {
-		return label{}, fmt.Errorf("%s: %w", file.Name(), err)
+		return label{}, fmt.Errorf("%s: %w", ova+labelSuffix, err)
 	}
 	return l, nil
 }

@@ -48,6 +48,7 @@ func wantSealedNow(t *testing.T, guest *node.Node) {
 }
 
 func TestUnderAnotherBuilderUploadsAreFastAndSealingIsAwaited(t *testing.T) {
+	tools.OnlyInFull(t)
 	t.Parallel()
 	guest := node.Start(t, node.Options{Image: testdata(t, "small.hcl")})
 	if out := underNull(t, guest); !strings.Contains(out, "Using kubenode's own WinRM") {

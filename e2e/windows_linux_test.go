@@ -101,6 +101,7 @@ func TestAKubeletDeletedBeforeValidationFailsTheBuild(t *testing.T) {
 }
 
 func TestAKubeletWithOneByteChangedFailsTheBuild(t *testing.T) {
+	tools.OnlyInFull(t)
 	t.Parallel()
 	b := onAzure(t, "windows-2022")
 	b.Mirror.Corrupt("kubelet.exe")

@@ -35,6 +35,7 @@ print(result.status_code, result.std_out.decode())`
 }
 
 func TestPackerStockProvisioners(t *testing.T) {
+	tools.OnlyInFull(t)
 	m, dir := sharedMachine(t), t.TempDir()
 	payload := bytes.Repeat([]byte("\x00\xff\r\n"), 5000)
 	must(t, writeFile(filepath.Join(dir, "payload"), payload))

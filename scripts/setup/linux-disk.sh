@@ -37,8 +37,9 @@ write_late_files() {
   echo "PARTUUID=$DISK_ID-01 / ext4 rw,discard,errors=remount-ro 0 1" | put late/etc/fstab
   echo 'datasource_list: [NoCloud]' | put late/etc/cloud/cloud.cfg.d/99_nocloud.cfg
   # Debian keeps /vmlinuz and /initrd.img pointing at the newest kernel.
+  # Under emulation a framebuffer console and the guards against speculation only cost time.
   put late/boot/grub/grub.cfg <<END
-linux /vmlinuz root=PARTUUID=$DISK_ID-01 ro console=tty0 console=ttyS0,115200 loglevel=4
+linux /vmlinuz root=PARTUUID=$DISK_ID-01 ro console=tty0 console=ttyS0,115200 loglevel=4 nomodeset mitigations=off
 initrd /initrd.img
 boot
 END

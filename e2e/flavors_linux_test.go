@@ -12,7 +12,9 @@ import (
 	"github.com/kubenode/packer-plugin-kubenode/internal/job"
 	"github.com/kubenode/packer-plugin-kubenode/internal/manifest"
 	"github.com/kubenode/packer-plugin-kubenode/internal/target"
+	"github.com/kubenode/packer-plugin-kubenode/lab/cloud"
 	"github.com/kubenode/packer-plugin-kubenode/lab/node"
+	"github.com/kubenode/packer-plugin-kubenode/lab/openshift"
 	"github.com/kubenode/packer-plugin-kubenode/lab/rehearsal"
 	"github.com/kubenode/packer-plugin-kubenode/lab/tools"
 )
@@ -49,13 +51,39 @@ func TestWindows2022BecomesAnRKE2Image(t *testing.T) {
 	node.WantSealed(t, b.capturedDisk(), (<-b.Guest()).Password)
 }
 
-// On AWS the boot test's node is readied by the bootstrap of `kubenode nodes`.
-func TestWindows2022BecomesAnOpenShiftImage(t *testing.T) {
-	b, _ := flavored(t, "windows-2022", target.AMI, "openshift")
-	if _, err := os.Stat(b.outputPath(manifest.CAPIName)); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("an image without a kubelet was offered to Cluster API: %v", err)
+// An OVA is left out: a user must first deploy it as a template.
+func TestWindows2022BecomesAnOpenShiftImageAndThenANode(t *testing.T) {
+	t.Parallel()
+	for _, on := range []target.Target{target.AzureSIG, target.AMI, target.GCE, target.Nutanix} {
+		t.Run(on.Name, func(t *testing.T) {
+			b, m := flavored(t, "windows-2022", on, "openshift")
+			if _, err := os.Stat(b.outputPath(manifest.CAPIName)); !errors.Is(err, fs.ErrNotExist) {
+				t.Errorf("an image without a kubelet was offered to Cluster API: %v", err)
+			}
+			node.WantSealed(t, b.capturedDisk(), (<-b.Guest()).Password)
+			b.becomesANode(m)
+		})
 	}
-	node.WantSealed(t, b.capturedDisk(), (<-b.Guest()).Password)
+}
+
+// becomesANode has `kubenode nodes` start the build's image, on the build's cloud.
+func (b *build) becomesANode(m *manifest.Manifest) {
+	t := b.t
+	cluster, err := openshift.Start(t.Context(), t.TempDir())
+	must(t, err)
+	defer cluster.Stop()
+	_, err = cluster.Install(t.Context(), b.Cloud.(cloud.Site), "lab-x7k2p")
+	must(t, err)
+	l := &nodesLab{program: b.program, cluster: cluster}
+	defer func() { t.Log(l.output.String()) }()
+	if rows := l.run(t, "apply own 1 --wait ready --manifest "+b.outputPath("")); len(rows) != 1 || !rows[0].Ready {
+		t.Errorf("got %+v", rows)
+	}
+	if !strings.Contains(l.output.String(), m.Captured.ID) {
+		t.Errorf("the machine's image is not %s", m.Captured.ID)
+	}
+	l.run(t, "destroy own")
+	b.leftNothingTemporary()
 }
 
 func TestDebian12BecomesAnRKE2Image(t *testing.T) {

@@ -11,9 +11,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/kubenode/packer-plugin-kubenode/internal/agent/scrub"
+	"github.com/kubenode/packer-plugin-kubenode/internal/wait"
 )
 
 const (
@@ -86,10 +88,8 @@ func (p Process) Run(ctx context.Context) (Exit, error) {
 	}
 	defer follower.Close()
 
-	cmd := exec.CommandContext(ctx, p.Args[0], p.Args[1:]...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), p.Env...), output, output
-	isolate(cmd)
-	if err := cmd.Start(); err != nil {
+	cmd, err := p.start(ctx, output)
+	if err != nil {
 		return Exit{}, err
 	}
 	// This fails for a program that has ended already, and the program is no worse off without it.
@@ -118,6 +118,23 @@ func (p Process) Run(ctx context.Context) (Exit, error) {
 		return Exit{}, err
 	}
 	return Exit{cmd.ProcessState.ExitCode(), Readable(lines.tail)}, nil
+}
+
+// start waits for a program that is still open for writing, which Linux refuses to run. One that we have just written
+// can be: a child that another goroutine forked meanwhile holds our descriptors until it runs its own program.
+func (p Process) start(ctx context.Context, output *os.File) (*exec.Cmd, error) {
+	for {
+		cmd := exec.CommandContext(ctx, p.Args[0], p.Args[1:]...)
+		cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), p.Env...), output, output
+		isolate(cmd)
+		err := cmd.Start()
+		if !errors.Is(err, syscall.ETXTBSY) {
+			return cmd, err
+		}
+		if late := wait.Sleep(ctx, 20*time.Millisecond); late != nil {
+			return nil, fmt.Errorf("%w, since some process has it open for writing: %w", err, late)
+		}
+	}
 }
 
 // Scratch is the agent's own folder, which sealing removes.

@@ -1,0 +1,40 @@
+package machine_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kubenode/packer-plugin-kubenode/internal/agent/machine"
+)
+
+func stillOpen(t *testing.T) *os.File {
+	t.Helper()
+	script, err := os.OpenFile(filepath.Join(t.TempDir(), "script"), os.O_CREATE|os.O_WRONLY, 0o700)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { script.Close() })
+	if _, err := script.WriteString("#!/bin/sh\necho ran\n"); err != nil {
+		t.Fatal(err)
+	}
+	return script
+}
+
+func TestAProgramRunsOnceItsWriterLetsGo(t *testing.T) {
+	script := stillOpen(t)
+	time.AfterFunc(200*time.Millisecond, func() { script.Close() })
+	shown, err := machine.Process{Args: []string{script.Name()}, Timeout: time.Minute}.Check(t.Context())
+	if err != nil || shown != "ran\n" {
+		t.Errorf("got %q, %v", shown, err)
+	}
+}
+
+func TestAProgramThatStaysOpenForWritingFailsAtItsTimeout(t *testing.T) {
+	_, err := machine.Process{Args: []string{stillOpen(t).Name()}, Timeout: time.Second}.Check(t.Context())
+	if err == nil || !strings.Contains(err.Error(), "open for writing") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -16,7 +16,7 @@ func stillOpen(t *testing.T) *os.File {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { script.Close() })
+	t.Cleanup(func() { _ = script.Close() })
 	if _, err := script.WriteString("#!/bin/sh\necho ran\n"); err != nil {
 		t.Fatal(err)
 	}
@@ -25,7 +25,7 @@ func stillOpen(t *testing.T) *os.File {
 
 func TestAProgramRunsOnceItsWriterLetsGo(t *testing.T) {
 	script := stillOpen(t)
-	time.AfterFunc(200*time.Millisecond, func() { script.Close() })
+	time.AfterFunc(200*time.Millisecond, func() { _ = script.Close() })
 	shown, err := machine.Process{Args: []string{script.Name()}, Timeout: time.Minute}.Check(t.Context())
 	if err != nil || shown != "ran\n" {
 		t.Errorf("got %q, %v", shown, err)

@@ -93,6 +93,7 @@ step "vmware-seal" {
 
 step "forget-iscsi-name" {
   description = "Remove the iSCSI initiator's name, so that each node makes its own"
+  layer       = "both"
   phase       = "seal"
   script {
     content    = builtin("scripts/linux/forget-iscsi-name.sh")

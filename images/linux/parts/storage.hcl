@@ -1,5 +1,6 @@
 step "storage-clients" {
   description = "Install the NFS and iSCSI clients, with which the kubelet and CSI drivers mount volumes"
+  layer       = "both"
   after       = ["packages"]
   package {
     names = local.storage_packages
@@ -8,6 +9,7 @@ step "storage-clients" {
 
 step "rpcbind-on-demand" {
   description = "Keep port 111 closed until an NFS version 3 mount starts rpcbind"
+  layer       = "both"
   after       = ["storage-clients"]
   service {
     for_each   = ["rpcbind.socket", "rpcbind.service"]

@@ -49,6 +49,20 @@ func (d *Driver) appendBase(found []platform.Resource, at galleryID, version *im
 	return append(found, platform.Resource{Kind: "gallery version", ID: at.id(), Tags: tags, Image: new(describeBase(at, tags))})
 }
 
+// baseAt is for a resumed build, where only the disk tells which image it was made from. It returns nil if that is no
+// base, and a base without details if that has been deleted.
+func (d *Driver) baseAt(ctx context.Context, id string) (*platform.Image, error) {
+	at, _ := parseGalleryID(id)
+	if !strings.HasPrefix(strings.ToLower(at.definition), basePrefix) {
+		return nil, nil
+	}
+	found, err := d.azure.versions.Get(ctx, at.group, at.gallery, at.definition, at.version, nil)
+	if err != nil && !notFound(err) {
+		return nil, err
+	}
+	return new(describeBase(at, texts(found.Tags))), nil
+}
+
 // checkBase waits for an update of the base that is under way.
 func (d *Driver) checkBase(ctx context.Context, base platform.Image) error {
 	at, _ := parseGalleryID(base.ID)

@@ -98,6 +98,27 @@ func TestAnImageFromABaseIsLikeOneFromTheSource(t *testing.T) {
 	}
 }
 
+// A resumed build has no Spec.Base, and the disk names the base where it would name the source.
+func TestAResumedBuildDoesNotRecordItsBaseAsItsSource(t *testing.T) {
+	t.Parallel()
+	cloud := startCloud(t, oneGroup)
+	base := cloud.newBuild(t, nil).makeBase(t)
+	for _, want := range []string{lab.NewestVersion, ""} {
+		b := cloud.newBuild(t, nil)
+		b.spec.Base = base.Image
+		_, err := b.launch(t.Context())
+		must(t, err)
+		if want == "" {
+			must(t, b.DeleteImage(t.Context(), *base.Image))
+		}
+		b.spec.Base = nil
+		image, err := b.capture(t.Context())
+		must(t, err)
+		must(t, b.Destroy(t.Context(), b.spec.ID))
+		wantEqual(t, "the source's version", image.Details[detailSourceVersion], want)
+	}
+}
+
 func TestABaseServesOneLocationAndSkipsTheRecycleBin(t *testing.T) {
 	t.Parallel()
 	cloud := startCloud(t, withoutStorage)

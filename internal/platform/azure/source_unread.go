@@ -57,8 +57,12 @@ func (d *Driver) detailsFromDisk(ctx context.Context, spec platform.Spec) (map[s
 			details[detailAccelerated] = "True"
 		}
 		from := pointer.Value(cmp.Or(made.GalleryImageReference, made.ImageReference))
-		if spec.Base != nil {
-			maps.Copy(details, spec.Base.Details)
+		base := spec.Base
+		if base == nil && err == nil {
+			base, err = d.baseAt(ctx, pointer.Value(from.ID))
+		}
+		if base != nil {
+			maps.Copy(details, base.Details)
 		} else if id := cmp.Or(from.ID, from.SharedGalleryImageID, from.CommunityGalleryImageID); id != nil {
 			details[detailSourceVersion] = path.Base(*id)
 		}

@@ -44,7 +44,7 @@ func TestAProgramThatStaysOpenForWritingFailsAtItsTimeout(t *testing.T) {
 
 func TestAStepsProgramComesBeforeTheDownloads(t *testing.T) {
 	tools.Need(t, "nice")
-	// The machine itself tells whether this user may raise a priority.
+	// The machine itself tells whether this user may raise a priority. If not, the program must run all the same.
 	own, err := exec.CommandContext(t.Context(), "sh", "-c", `nice -n "$((-10 - $(nice)))" nice 2>/dev/null`).Output()
 	if err != nil {
 		t.Fatal(err)

@@ -55,12 +55,6 @@ func TestOnlyRecoveryPartitionsAreRemoved(t *testing.T) {
 // swapPartitions puts those partitions behind C: of an idle guest, and returns what was there.
 func (g systemGuest) swapPartitions(behind []state.Partition) (before []state.Partition) {
 	g.t.Helper()
-	system, err := state.Load(g.Path(state.File))
-	g.must(err)
-	g.must(state.Part(system, state.DiskPart, func(disk *state.DiskSpace) error {
-		before, disk.Behind = disk.Behind, behind
-		return nil
-	}))
-	g.must(system.Save(g.Path(state.File)))
+	changeSystem(g, state.DiskPart, func(disk *state.DiskSpace) { before, disk.Behind = disk.Behind, behind })
 	return before
 }

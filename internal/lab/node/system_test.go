@@ -229,3 +229,12 @@ func TestSystemStepsOnAnUnusualGuest(t *testing.T) {
 	g.prepare()
 	g.wantOutput("netsh winhttp show proxy", own)
 }
+
+// changeSystem edits one part of what the stand-ins of an idle guest remember.
+func changeSystem[T any](g systemGuest, part string, change func(*T)) {
+	g.t.Helper()
+	system, err := state.Load(g.Path(state.File))
+	g.must(err)
+	g.must(state.Part(system, part, func(value *T) error { change(value); return nil }))
+	g.must(system.Save(g.Path(state.File)))
+}

@@ -58,18 +58,6 @@ func (g systemGuest) wantUpdates(want ...string) {
 	}
 }
 
-// keepUpdateAgentBusy has an idle guest refuse that many installations.
-func (g systemGuest) keepUpdateAgentBusy(calls int) {
-	g.t.Helper()
-	system, err := state.Load(g.Path(state.File))
-	g.must(err)
-	g.must(state.Part(system, state.UpdatesPart, func(agent *state.UpdateAgent) error {
-		agent.Busy = calls
-		return nil
-	}))
-	g.must(system.Save(g.Path(state.File)))
-}
-
 func (g systemGuest) script(name string) *plan.Script {
 	g.t.Helper()
 	for _, step := range g.Plan.Steps {
@@ -103,7 +91,7 @@ func TestUpdatesComeFromFilesAndFromWSUS(t *testing.T) {
 	g.wantOutput("reg query "+updatePolicy+" /v WUServer", own)
 
 	g.script("Install-WindowsUpdate.ps1").Parameters["Server"] = state.WSUSServer
-	g.keepUpdateAgentBusy(2)
+	changeSystem(g, state.UpdatesPart, func(agent *state.UpdateAgent) { agent.Busy = 2 })
 	g.prepare()
 	g.wantUpdates("9000001", "9000005", "9000010", "9000011")
 	for key, want := range map[string]string{updatePolicy: "REG_SZ " + own, `HKLM\SOFTWARE\Microsoft\Windows\CurrentVersion\WindowsUpdate`: ""} {

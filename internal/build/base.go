@@ -56,7 +56,7 @@ func (r *run) startFromBase(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
-	resources, err := r.driver.List(ctx)
+	resources, err := platform.ListBases(ctx, r.driver)
 	if err != nil {
 		return fmt.Errorf("looking for a base: %w", err)
 	}

@@ -2,6 +2,7 @@ package platform
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"regexp"
 	"slices"
@@ -60,6 +61,20 @@ func Bases(resources []Resource) []Base {
 		return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(a.Build, b.Build))
 	})
 	return bases
+}
+
+// BaseLister is a driver whose List also asks places or services that hold no base, and that a build may not reach.
+type BaseLister interface {
+	// ListBases is the part of List that has every base.
+	ListBases(ctx context.Context) ([]Resource, error)
+}
+
+// ListBases returns every base of the driver's, perhaps among other resources.
+func ListBases(ctx context.Context, driver Driver) ([]Resource, error) {
+	if lister, ok := driver.(BaseLister); ok {
+		return lister.ListBases(ctx)
+	}
+	return driver.List(ctx)
 }
 
 // InUse reports whether one of the resources belongs to a machine that started from the base.

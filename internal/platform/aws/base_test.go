@@ -1,6 +1,7 @@
 package aws_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,6 +37,18 @@ func (f *fixture) fromBase(t *testing.T) {
 		t.Fatalf("its own region must list the base, and no other: %+v", bases)
 	}
 	base := bases[0]
+	spread := f.driver(t, set{"regions": "eu-central-1"})
+	// This also logs in.
+	_, err = spread.List(t.Context())
+	must(t, err)
+	before := len(f.Hooks().Calls())
+	listed, err := platform.ListBases(t.Context(), spread)
+	must(t, err)
+	// A listing can take several pages.
+	calls := slices.Compact(slices.Clone(f.Hooks().Calls()[before:]))
+	if len(platform.Bases(listed)) != 1 || !slices.Equal(calls, []string{"DescribeSnapshots", "DescribeImages"}) {
+		t.Errorf("a build finds %+v with %v", listed, calls)
+	}
 	if facts := f.facts(t, base.ID); facts.LaunchedBy != nil || facts.ReadBy != nil || facts.Key != "alias/images" || base.Lookup != platform.NoLookup ||
 		f.lookUp(t, lab.Region, "*", platform.Release{Product: spec.Product}) != "" || strings.Contains(f.Last("CreateImage").Get("Description"), "1.36") {
 		t.Errorf("the base is %+v, listed as %+v", facts, base)

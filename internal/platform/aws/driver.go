@@ -31,10 +31,11 @@ type Driver struct {
 }
 
 var (
-	_ platform.Driver    = (*Driver)(nil)
-	_ platform.Publisher = (*Driver)(nil)
-	_ platform.Tunneler  = (*Driver)(nil)
-	_ platform.Console   = (*Driver)(nil)
+	_ platform.Driver     = (*Driver)(nil)
+	_ platform.Publisher  = (*Driver)(nil)
+	_ platform.Tunneler   = (*Driver)(nil)
+	_ platform.BaseLister = (*Driver)(nil)
+	_ platform.Console    = (*Driver)(nil)
 )
 
 // consistencyPolls is how many polls to wait until EC2 lists a new resource, or releases a removed one.

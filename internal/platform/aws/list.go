@@ -46,6 +46,18 @@ func (d *Driver) List(ctx context.Context) (all []platform.Resource, err error) 
 	return all, err
 }
 
+// ListBases implements platform.BaseLister. It asks only EC2, in the build's own region.
+func (d *Driver) ListBases(ctx context.Context) (images []platform.Resource, err error) {
+	if err := d.connect(ctx); err != nil {
+		return nil, err
+	}
+	err = d.step(ctx, "listing kubenode's AMIs", func(ctx context.Context) (err error) {
+		images, err = listImages(ctx, d.login.home)
+		return err
+	})
+	return images, err
+}
+
 var allTemporary = []types.Filter{filter("tag:"+platform.TagRole, string(platform.RoleTemporary))}
 
 func (d *Driver) listTemporary(ctx context.Context) (all []platform.Resource, _ error) {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +13,9 @@ import (
 	"github.com/kubenode/packer-plugin-kubenode/internal/plan"
 	"github.com/kubenode/packer-plugin-kubenode/internal/platform/drivers"
 )
+
+// planMemory is where garbage is collected more often again. The largest recipe takes about that much in any case.
+const planMemory = 1536 << 20
 
 func planCommand() *cobra.Command {
 	var s selection
@@ -23,6 +27,9 @@ func planCommand() *cobra.Command {
 			"  kubenode plan ./node.hcl --full\n  kubenode plan ./node.hcl --json",
 		Args: oneImage,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			// A third of the time would go into collecting garbage, in a process that is about to end.
+			debug.SetGCPercent(400)
+			debug.SetMemoryLimit(planMemory)
 			p, err := s.planOffline(cmd, args[0])
 			if err == nil && p.bootTest {
 				err = badInput(boottest.CheckPlan(p.plan))

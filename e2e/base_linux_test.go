@@ -133,6 +133,9 @@ func TestAWindowsImageFromABaseEqualsOneFromScratch(t *testing.T) {
 	layered := b.succeeds()
 	ranOnlyInTheBase(t, layered, "windows-updates")
 	b.wantWindowsJoined(layered)
+	if slices.ContainsFunc(layered.Steps, func(s manifest.Step) bool { return s.Name == "reboot" && s.Changed }) {
+		t.Error("the build from the base restarted without a reason")
+	}
 	if sbom, err := os.ReadFile(b.outputPath(manifest.SBOMName)); !bytes.Contains(sbom, []byte(layered.Base.ID)) {
 		t.Errorf("the SBOM does not name the base: %v", err)
 	}

@@ -61,7 +61,7 @@ func (w *worker) applyStep(ctx context.Context, step plan.Step) error {
 		if err := w.record(job.Event{Type: job.ResourceStarted, Step: step.Name, Resource: key, Text: plan.Describe(resource)}); err != nil {
 			return err
 		}
-		outcome, err := w.applyOrResume(ctx, key, resource, before)
+		outcome, err := w.applyOrResume(ctx, step, key, resource, before)
 		if err != nil {
 			return fmt.Errorf("%s: %w", plan.Describe(resource), err)
 		}
@@ -77,8 +77,11 @@ func (w *worker) applyStep(ctx context.Context, step plan.Step) error {
 // applyOrResume applies a resource, and compensates for an earlier attempt that was interrupted with an unknown
 // outcome.
 func (w *worker) applyOrResume(
-	ctx context.Context, key string, resource plan.Resource, before journal.Progress,
+	ctx context.Context, step plan.Step, key string, resource plan.Resource, before journal.Progress,
 ) (apply.Outcome, error) {
+	if w.job.Plan.LeftByBase(step, resource) {
+		return apply.Outcome{}, nil
+	}
 	if !before.Running {
 		return w.applyResource(ctx, key, resource, false)
 	}

@@ -26,6 +26,8 @@ func (in *Inputs) digest(p *plan.Plan, secrets secret.Values) (string, error) {
 	}
 	// The settings count through what they did to the steps.
 	bare.Settings, bare.Warnings, bare.Mirror, bare.Source = nil, nil, plan.Mirror{}, in.Source.Exact
+	// A recipe with steps of its own shares its base with one that has none.
+	bare.OwnSteps = false
 	maps.DeleteFunc(bare.Platform, func(name, _ string) bool { return platform.IsAccessSetting(name) })
 	if in.Source.ID == "" {
 		bare.Source = in.Source.Requested

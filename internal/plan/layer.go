@@ -25,14 +25,17 @@ func (p *Plan) ForBase() *Plan {
 // FromBase is the plan that makes the image from its base.
 func (p *Plan) FromBase() *Plan {
 	rest := p.Clone()
+	rest.BaseHasFeatures = !p.OwnSteps
 	rest.Steps = slices.DeleteFunc(rest.Steps, func(step Step) bool { return step.Layer == BaseLayer })
 	for i, step := range rest.Steps {
 		if step.Layer != BothLayers {
 			continue
 		}
 		for _, resource := range step.Resources {
-			// What asked for such a restart is in the base now, but the steps between count on it as they do from scratch.
-			if reboot, ok := resource.(*Reboot); ok {
+			// What asked for such a restart is in the base now, but a user's step may count on it as it does from scratch.
+			// The built-in ones need none: the services that they start do without the new PATH, and containerd finds its
+			// shim beside itself (resolveRuntimePath in core/runtime/v2/shim_manager.go).
+			if reboot, ok := resource.(*Reboot); ok && p.OwnSteps {
 				reboot.Always = true
 			}
 		}
@@ -43,4 +46,14 @@ func (p *Plan) FromBase() *Plan {
 		})
 	}
 	return rest
+}
+
+// LeftByBase tells that the step's resource needs no applying, which is slow even where nothing is missing. Validation
+// checks it all the same.
+func (p *Plan) LeftByBase(step Step, resource Resource) bool {
+	switch resource.(type) {
+	case *Feature, *OptionalFeature, *Capability:
+		return p.BaseHasFeatures && step.Layer == BothLayers
+	}
+	return false
 }

@@ -33,6 +33,10 @@ type Plan struct {
 	BaseSealing []Step `json:"base_sealing,omitempty"`
 	// NoBase is why the plan can have no base, or else empty. Only the process that read the recipe has it.
 	NoBase string `json:"-"`
+	// OwnSteps tells that a step is not built in, so that nothing is known of what it needs or undoes.
+	OwnSteps bool `json:"own_steps,omitempty"`
+	// BaseHasFeatures tells that the machine has the Windows features and capabilities of its BothLayers steps already.
+	BaseHasFeatures bool `json:"base_has_features,omitempty"`
 	// MayChange is the paths and resources that validation lets differ from the steps.
 	MayChange []string `json:"may_change,omitempty"`
 	// Warnings are the recipe's, about an image that can be built but may not be what is wanted.

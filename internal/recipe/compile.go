@@ -14,7 +14,7 @@ const noRestartWhileSealing = "A guest cannot restart while it is sealed. Move t
 
 func (s *scope) compileSteps(p *plan.Plan) hcl.Diagnostics {
 	ordered, diags := s.recipe.order()
-	p.Steps, p.BaseSealing = nil, nil
+	p.Steps, p.BaseSealing, p.OwnSteps = nil, nil, false
 	for _, st := range ordered {
 		if st.disabled {
 			continue
@@ -32,6 +32,7 @@ func (s *scope) compileSteps(p *plan.Plan) hcl.Diagnostics {
 		}
 		if len(compiled.Resources) > 0 {
 			diags = append(diags, st.addTo(p, compiled)...)
+			p.OwnSteps = p.OwnSteps || !s.recipe.files[st.declared.Filename].location.builtin
 		}
 	}
 	if !diags.HasErrors() {

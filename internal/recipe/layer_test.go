@@ -99,17 +99,28 @@ func TestABaseThatNothingSealsIsNone(t *testing.T) {
 	}
 }
 
-func TestARestartOfBothLayersIsMadeAgainFromTheBase(t *testing.T) {
-	p, err := layeredPlan(t, `from = "windows-2022"`)
-	if err != nil {
-		t.Fatal(err)
+func TestOnlyAUsersStepsMakeABuildRepeatTheWorkOfItsBase(t *testing.T) {
+	step := func(p *plan.Plan, name string) plan.Step {
+		return p.Steps[slices.IndexFunc(p.Steps, func(s plan.Step) bool { return s.Name == name })]
 	}
-	always := func(p *plan.Plan) bool {
-		at := slices.IndexFunc(p.Steps, func(s plan.Step) bool { return s.Name == "reboot" })
-		return p.Steps[at].Resources[0].(*plan.Reboot).Always
-	}
-	if !always(p.FromBase()) || always(p.ForBase()) || always(p) {
-		t.Error("only the build from the base must restart without a reason")
+	restarts := func(p *plan.Plan) bool { return step(p, "reboot").Resources[0].(*plan.Reboot).Always }
+	installs := func(p *plan.Plan) bool { return !p.LeftByBase(step(p, "features"), step(p, "features").Resources[0]) }
+	for text, again := range map[string]bool{
+		`settings { additional_features = ["Telnet-Client"] }`:                    false,
+		"step \"mine\" {\nwhen = false\nscript { content = \"exit 0\" }\n}":       false,
+		"step \"mine\" {\nscript { content = \"exit 0\" }\n}":                     true,
+		"step \"defender\" {\nreplace = true\nscript { content = \"exit 0\" }\n}": true,
+	} {
+		p, err := layeredPlan(t, "from = \"windows-2022\"\n"+text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if rest := p.FromBase(); restarts(rest) != again || installs(rest) != again {
+			t.Errorf("with %s, the build from the base restarts: %t, and installs features: %t", text, restarts(rest), installs(rest))
+		}
+		if restarts(p) || restarts(p.ForBase()) || !installs(p) || !installs(p.ForBase()) {
+			t.Errorf("with %s, a machine from the source restarts without a reason, or gets no features", text)
+		}
 	}
 }
 

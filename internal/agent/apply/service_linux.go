@@ -54,8 +54,12 @@ func QueryService(ctx context.Context, name string) (ServiceState, error) {
 // checkDefinition has nothing to do on Linux, where a file resource holds the unit.
 func checkDefinition(*plan.Service, ServiceState) error { return nil }
 
-func (g *Guest) changeService(ctx context.Context, r *plan.Service) error {
-	state, err := QueryService(ctx, r.Name)
+func (g *Guest) changeService(ctx context.Context, r *plan.Service) (err error) {
+	var state ServiceState
+	// Masking is the same from any state.
+	if r.Start != "" && r.Start != plan.StartDisabled {
+		state, err = QueryService(ctx, r.Name)
+	}
 	// A timer that is masked while it runs ends as failed.
 	if err == nil && r.Running != nil && !*r.Running {
 		err = g.systemctl(ctx, r.Name, "stop")

@@ -65,7 +65,8 @@ func (a apt) get(ctx context.Context, options, command []string) error {
 	if err := a.run(ctx, 15*time.Minute, slices.Concat(get, []string{"update", "--error-on=any"})...); err != nil {
 		return err
 	}
-	return a.run(ctx, time.Hour, slices.Concat(get,
+	// With a terminal, dpkg would print a line for each twentieth of its database.
+	return a.run(ctx, time.Hour, slices.Concat(get, []string{"-o", "DPkg::Use-Pty=false"},
 		[]string{"-o", "DPkg::Options::=--force-confdef", "-o", "DPkg::Options::=--force-confold", "--no-install-recommends"}, command)...)
 }
 

@@ -61,16 +61,17 @@ func (d *downloads) start(a plan.Artifact) *download {
 		if d.job.Bundled {
 			one.path = d.delivered(a.SHA256)
 		}
+		rank := len(d.started)
 		d.started[a.Key()] = one
 		d.running.Go(func() {
 			defer close(one.done)
-			one.err = d.fetch(a, one.path)
+			one.err = d.fetch(a, one.path, rank)
 		})
 	}
 	return d.started[a.Key()]
 }
 
-func (d *downloads) fetch(a plan.Artifact, path string) error {
+func (d *downloads) fetch(a plan.Artifact, path string, rank int) error {
 	if a.SHA256 == "" {
 		return fmt.Errorf("%s has no SHA-256 to be checked against", fetch.Name(a.URL))
 	}
@@ -82,7 +83,7 @@ func (d *downloads) fetch(a plan.Artifact, path string) error {
 	if err != nil && d.job.Bundled {
 		return fmt.Errorf("the bundle's %s is missing or damaged: %w", fetch.Name(a.URL), err)
 	} else if err != nil {
-		err = d.download(a, path)
+		err = d.download(a, path, rank)
 	}
 	if errors.As(err, new(*fetch.MismatchError)) {
 		return fmt.Errorf("%w. The server or a proxy sent a different file from the one that the checksum is for", err)
@@ -93,7 +94,7 @@ func (d *downloads) fetch(a plan.Artifact, path string) error {
 	return err
 }
 
-func (d *downloads) download(a plan.Artifact, path string) error {
+func (d *downloads) download(a plan.Artifact, path string, rank int) error {
 	var credentials map[string]fetch.Credentials
 	text, err := os.ReadFile(filepath.Join(d.home, job.CredentialsName))
 	if err == nil {
@@ -102,7 +103,9 @@ func (d *downloads) download(a plan.Artifact, path string) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("reading the downloads' logins: %w", err)
 	}
-	_, err = d.client.WithCredentials(a.URL, credentials[a.Key()]).File(d.ctx, a.URL, path, a.SHA256)
+	client := *d.client.WithCredentials(a.URL, credentials[a.Key()])
+	client.Rank = rank
+	_, err = client.File(d.ctx, a.URL, path, a.SHA256)
 	return err
 }
 

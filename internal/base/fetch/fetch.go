@@ -26,6 +26,8 @@ type Client struct {
 	StallTimeout time.Duration
 	// Authorities is PEM text: issuers to trust besides the system's. It takes effect with UseMirror.
 	Authorities string
+	// Rank orders downloads where hashing limits their speed. The lowest goes first.
+	Rank int
 
 	mirror Mirror
 	// anonymous trusts the mirror's authorities, and transport also logs in. Nil is the default transport.

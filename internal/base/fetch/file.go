@@ -131,7 +131,7 @@ func (p *part) write(reply *http.Response, offset int64, arrived *verifier) erro
 	}
 	to := io.MultiWriter(io.NewOffsetWriter(p.file, offset), counter)
 	if offset == 0 {
-		to = io.MultiWriter(to, takingTurns{arrived})
+		to = io.MultiWriter(to, takingTurns{arrived, p.client.Rank})
 	}
 	_, err := io.CopyBuffer(to, reply.Body, make([]byte, readSize))
 	return err

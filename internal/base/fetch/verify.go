@@ -8,7 +8,6 @@ import (
 	"hash"
 	"io"
 	"os"
-	"runtime"
 	"strings"
 )
 
@@ -42,17 +41,6 @@ func newVerifier(want string) *verifier {
 		v.Writer = io.MultiWriter(sum256, v.checked)
 	}
 	return v
-}
-
-// turns leaves one processor to other work, however many downloads are being hashed.
-var turns = make(chan struct{}, max(1, runtime.GOMAXPROCS(0)-1))
-
-type takingTurns struct{ *verifier }
-
-func (t takingTurns) Write(p []byte) (int, error) {
-	turns <- struct{}{}
-	defer func() { <-turns }()
-	return t.verifier.Write(p)
 }
 
 // result is as Verify's. file, if not nil, has the content, which a mismatch then describes.

@@ -15,8 +15,13 @@ func (s *session) bases(t *testing.T) {
 	each(t, "killed", operations, func(t *testing.T, operation string) {
 		a := s.baseAttempt(t)
 		a.killed = EndAt(t, s.cloud.Hooks(), operation, cloud.Refuse)
-		t.Log(a.run(a.killed))
+		err := a.run(a.killed)
+		t.Log(err)
 		s.cloud.Hooks().Set(nil)
+		// Only the first base needs some operations, such as creating its gallery's definition. This build then succeeds.
+		if err == nil {
+			must(t, s.driver(t, nil).DeleteImage(t.Context(), a.image))
+		}
 		s.cleanUp(t)
 		for _, base := range platform.Bases(s.list(t)) {
 			if !a.retagged {
